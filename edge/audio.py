@@ -1,33 +1,26 @@
-"""Audio files and pipes as mono float32 samples. soundfile decodes and soxr resamples.
-
-Both are imported on first use, so a program that brings its own samples does not pay for them.
-"""
-
-from __future__ import annotations
+"""Audio files and pipes as mono float32 samples, at any rate."""
 
 import os
 import stat
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from typing import BinaryIO
 
 import numpy as np
 
-from edge.blocks import mono
+from edge.blocks import check, check_rate, mono
+from edge.decoders import Sound, Undecodable, by_pyav, by_soundfile
 from edge.errors import EdgeError
 
-if TYPE_CHECKING:
-    from soundfile import SoundFile
-
 STDIN = "-"
-FILE_BLOCK_SECONDS = 1.0
-PIPE_BLOCK_SECONDS = 0.04  # a read waits for a whole block, so this is the delay that a live pipe gains
+NEEDS_EXTRA = "m4a, WebM and the like need the `formats` extra: in the voxverify folder, run `pip install '.[formats]'`"
 
 
 def read_audio(path: str | os.PathLike[str], *, raw_rate: int | None = None) -> tuple[np.ndarray, int]:
     """A whole recording as mono float32 `[samples]`, and its own sample rate. Arguments as for `stream_audio`."""
     with _opened(path, raw_rate) as sound:
-        return np.concatenate(list(_blocks(sound, path))), sound.samplerate
+        return np.concatenate(list(_blocks(sound))), sound.rate
 
 
 def stream_audio(
@@ -37,8 +30,19 @@ def stream_audio(
 
     The path "-" is standard input. With `raw_rate`, the input is headerless mono 16-bit little-endian at that rate.
     """
+    check_rate(sample_rate)
     with _opened(path, raw_rate) as sound:
-        yield from resampled(_blocks(sound, path), sound.samplerate, sample_rate)
+        yield from resampled(_blocks(sound), sound.rate, sample_rate)
+
+
+def audio_seconds(path: str | os.PathLike[str]) -> float:
+    """How long a recording is. It is decoded only if its header has no true length, so other damage may show later."""
+    if path != STDIN and os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        with _opened(path) as sound:
+            if seconds := sound.stated_seconds():
+                return seconds
+    with _opened(path) as sound:
+        return sum(map(len, _blocks(sound))) / sound.rate
 
 
 def resampled(blocks: Iterator[np.ndarray], from_rate: int, to_rate: int) -> Iterator[np.ndarray]:
@@ -46,7 +50,7 @@ def resampled(blocks: Iterator[np.ndarray], from_rate: int, to_rate: int) -> Ite
     if from_rate == to_rate:
         yield from blocks
         return
-    import soxr
+    import soxr  # here, so that audio at the wanted rate never loads it
 
     resampler = soxr.ResampleStream(from_rate, to_rate, num_channels=1)
     yield from filter(len, map(resampler.resample_chunk, blocks))
@@ -55,36 +59,47 @@ def resampled(blocks: Iterator[np.ndarray], from_rate: int, to_rate: int) -> Ite
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str], raw_rate: int | None) -> Iterator[SoundFile]:
-    """Open by descriptor, so that the content decides the format and the system names the cause of a failure."""
-    import soundfile
-
-    raw = {"format": "RAW", "subtype": "PCM_16", "endian": "LITTLE", "channels": 1, "samplerate": raw_rate}
+def _opened(path: str | os.PathLike[str], raw_rate: int | None = None) -> Iterator[Sound]:
+    """Whatever goes wrong, then or later, is an `EdgeError` that names the file."""
+    label = "standard input" if path == STDIN else os.fsdecode(path)
     try:
-        with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as file:
-            status = os.fstat(file.fileno())
-            if stat.S_ISREG(status.st_mode) and status.st_size == 0:
-                raise EdgeError(f"{_label(path)} is empty. Record it again.")
-            with soundfile.SoundFile(os.dup(file.fileno()), **(raw if raw_rate else {})) as sound:
-                yield sound
+        with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as file, _decoder(file, raw_rate) as sound:
+            check_rate(sound.rate)
+            yield sound
     except OSError as error:
-        raise EdgeError(f"Cannot read {_label(path)}: {error.strerror}.") from error
-    except soundfile.LibsndfileError as error:
-        way_out = "Send WAV, or raw 16-bit samples with --rate" if path == STDIN else "Convert it to WAV or FLAC"
-        raise EdgeError(f"Cannot decode {_label(path)} ({error.error_string.rstrip('.')}). {way_out}.") from error
+        raise EdgeError(f"Cannot read {label}: {error.strerror}.") from error
+    except Undecodable as error:
+        raise EdgeError(f"Cannot decode {label} ({error}). {_way_out(path)}.") from error
+    except EdgeError as error:
+        raise EdgeError(f"Cannot use {label}. {error}") from error
 
 
-def _blocks(sound: SoundFile, path: str | os.PathLike[str]) -> Iterator[np.ndarray]:
-    """Read until nothing comes: the length in a header is false when it was written to a pipe."""
-    frames = max(1, round(sound.samplerate * (FILE_BLOCK_SECONDS if sound.seekable() else PIPE_BLOCK_SECONDS)))
-    sound.seekable = lambda: False  # or soundfile seeks after every read, which garbles MP3
-    block = sound.read(frames, "float32")
-    if not len(block):
-        raise EdgeError(f"There is no audio in {_label(path)}. Record it again.")
-    while len(block):
-        yield mono(block)
-        block = sound.read(frames, "float32")
+@contextmanager
+def _decoder(file: BinaryIO, raw_rate: int | None) -> Iterator[Sound]:
+    """soundfile, and PyAV for what that cannot open. A pipe gives only one of them a try."""
+    status = os.fstat(file.fileno())
+    if stat.S_ISREG(status.st_mode) and status.st_size == 0:
+        raise EdgeError("It is empty. Record it again.")
+    with ExitStack() as stack:
+        try:
+            sound = stack.enter_context(by_soundfile(file, raw_rate))
+        except Undecodable:
+            if raw_rate or not (file.seekable() and find_spec("av")):
+                raise
+            sound = stack.enter_context(by_pyav(file))
+        yield sound
 
 
-def _label(path: str | os.PathLike[str]) -> str:
-    return "standard input" if path == STDIN else os.fsdecode(path)
+def _way_out(path: str | os.PathLike[str]) -> str:
+    if path == STDIN:
+        return "Send WAV, or raw 16-bit samples with --rate"
+    return "Check that it is a whole audio file" + (", or convert it to WAV" if find_spec("av") else f". {NEEDS_EXTRA}")
+
+
+def _blocks(sound: Sound) -> Iterator[np.ndarray]:
+    block = None
+    for block in filter(len, map(mono, sound.blocks)):
+        check(block)
+        yield block
+    if block is None:
+        raise EdgeError("There is no audio in it. Record it again.")

@@ -48,12 +48,16 @@ def check(samples: np.ndarray) -> None:
         raise EdgeError(f"Float samples must lie in [-1, 1], but reach {peak:.0f}. Scale them, or pass int16.")
 
 
+def check_rate(rate: int) -> None:
+    if not (isinstance(rate, int | float | np.number) and LOWEST_RATE <= rate <= HIGHEST_RATE):
+        raise EdgeError(f"The sample rate must be {LOWEST_RATE} to {HIGHEST_RATE} Hz, not {rate!r}.")
+
+
 class Blocker:
     """Fills the array `block` again and again, so how audio is cut into chunks changes nothing downstream."""
 
     def __init__(self, block: np.ndarray, from_rate: int, to_rate: int) -> None:
-        if not (isinstance(from_rate, int | float | np.number) and LOWEST_RATE <= from_rate <= HIGHEST_RATE):
-            raise EdgeError(f"The sample rate must be {LOWEST_RATE} to {HIGHEST_RATE} Hz, not {from_rate!r}.")
+        check_rate(from_rate)
         self._block, self._size, self._filled = block, len(block), 0
         self._resampler = None if from_rate == to_rate else _resampler(from_rate, to_rate)
 

@@ -11,7 +11,7 @@ import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge.audio import read_audio, resampled, stream_audio
+from edge.audio import audio_seconds, read_audio, resampled, stream_audio
 from edge.errors import EdgeError
 
 NOISE = np.random.default_rng(0).integers(-9000, 9000, 40_000).astype(np.int16)
@@ -21,11 +21,14 @@ def tone(rate, seconds=2.5):
     return 0.5 * np.sin(2 * np.pi * 440 * np.arange(int(rate * seconds)) / rate)
 
 
+def written(samples, rate, **options):
+    soundfile.write(file := io.BytesIO(), samples, rate, **options)
+    return file.getvalue()
+
+
 def wav(samples, claimed_bytes):
     """A WAV as a recorder writes it to a pipe, before it knows the length."""
-    file = io.BytesIO()
-    soundfile.write(file, samples, 16000, format="WAV")
-    data = bytearray(file.getvalue())
+    data = bytearray(written(samples, 16000, format="WAV"))
     struct.pack_into("<I", data, 4, min(claimed_bytes + 36, 0xFFFFFFFF))
     struct.pack_into("<I", data, 40, claimed_bytes)
     return bytes(data)
@@ -58,7 +61,9 @@ def send(pipe, data):
         ("WAV", "ULAW", 8000, 0.01),
         ("WAV", "PCM_16", 16000, 1e-4),
         ("WAV", "PCM_24", 96000, 1e-3),
+        ("WAV", "PCM_32", 32000, 1e-3),
         ("WAV", "FLOAT", 44100, 1e-3),
+        ("WAVEX", "PCM_24", 48000, 1e-3),
         ("FLAC", "PCM_16", 22050, 1e-3),
         ("NIST", "PCM_16", 16000, 1e-4),
         ("OGG", "VORBIS", 48000, 0.02),
@@ -73,6 +78,7 @@ def test_ordinary_files_give_the_same_sound(tmp_path, capfd, container, subtype,
     assert (samples.dtype, samples.shape, its_rate) == (np.float32, tone(rate).shape, rate)
     streamed = np.concatenate(list(stream_audio(path)))
     assert np.std(streamed - tone(16000)) < error
+    assert audio_seconds(path) == pytest.approx(2.5)
     assert capfd.readouterr().err == ""
 
 
@@ -100,12 +106,24 @@ def test_streaming_holds_little_of_a_long_file(tmp_path):
     assert peak < 1_000_000
 
 
-@pytest.mark.parametrize("claimed_bytes", [0x7FFFF000, 0x80000000, 0xFFFFFFFF], ids=["sox", "arecord", "ffmpeg"])
-def test_a_piped_wav_needs_no_true_length(stdin, claimed_bytes):
-    send(stdin, wav(NOISE, claimed_bytes))
-    samples, rate = read_audio("-")
-    assert rate == 16000
-    np.testing.assert_array_equal(samples, NOISE / 32768)
+@pytest.mark.parametrize(
+    "claimed_bytes", [0x7FFFF000, 0x80000000, 0xFFFFFFFF, 0], ids=["sox", "arecord", "ffmpeg", "0"]
+)
+def test_a_piped_wav_needs_no_true_length(stdin, tmp_path, claimed_bytes):
+    (saved := tmp_path / "saved.wav").write_bytes(wav(NOISE, claimed_bytes))
+    send(stdin, saved.read_bytes())
+    for samples, rate in map(read_audio, ("-", saved)):
+        assert rate == 16000
+        np.testing.assert_array_equal(samples, NOISE / 32768)
+    assert audio_seconds(saved) == len(NOISE) / 16000
+
+
+def test_an_mp3_without_a_length_is_not_cut_short_in_silence(tmp_path):
+    soundfile.write(path := tmp_path / "a.mp3", np.concatenate([NOISE[:8000], 0 * NOISE, 0 * NOISE]), 16000)
+    content = path.read_bytes()
+    path.write_bytes(content[content.index(content[:2], 2) :])  # less the first frame, which holds the length
+    with pytest.raises(EdgeError, match="does not state its length"):
+        read_audio(path)
 
 
 def test_raw_input_takes_its_rate_from_the_caller(stdin):
@@ -130,10 +148,18 @@ def test_raw_input_without_a_rate_names_the_option(stdin):
         read_audio("-")
 
 
-@pytest.mark.parametrize("read", [read_audio, lambda path: list(stream_audio(path))])
+@pytest.mark.parametrize("read", [read_audio, audio_seconds, lambda path: list(stream_audio(path))])
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(None, "No such file"), (b"", "is empty"), (wav(NOISE[:0], 0), "no audio"), (b"some text" * 9, "Cannot decode")],
+    [
+        (None, "No such file"),
+        (b"", "is empty"),
+        (wav(NOISE[:0], 0), "no audio"),
+        (b"some text" * 9, "Cannot decode"),
+        (written(NOISE, 16000, format="FLAC")[:30_000], "whole audio file"),
+        (written(NOISE, 4000, format="WAV"), "sample rate must be"),
+    ],
+    ids=["missing", "empty", "only a header", "text", "cut short", "4 kHz"],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, read, content, cause):
     path = tmp_path / "bad.wav"
@@ -142,6 +168,13 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, read, content, cause):
     with pytest.raises(EdgeError, match=cause) as error:
         read(path)
     assert str(path) in str(error.value)
+
+
+@pytest.mark.parametrize(("value", "cause"), [(np.nan, "NaN"), (-np.inf, "infinity"), (9000.0, r"\[-1, 1\]")])
+def test_floats_that_are_no_samples_are_named_with_their_file(tmp_path, value, cause):
+    soundfile.write(tmp_path / "floats.wav", np.append(tone(48000), value), 48000, "FLOAT")
+    with pytest.raises(EdgeError, match=f"floats.wav.*{cause}"):
+        list(stream_audio(tmp_path / "floats.wav"))
 
 
 def test_a_folder_is_not_audio(tmp_path):
