@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from edge.capture import PACKET_SECONDS
+from edge.tables import between
 from firmware_sim.errors import SimulatorError
-from firmware_sim.tables import between
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import soxr
 
 from edge import read_audio
 from edge.blocks import BLOCK_SECONDS
+from edge.tables import require
 from firmware_sim.scenario import LONGEST_SECONDS, Scenario, Step
-from firmware_sim.tables import require
 
 # Whole blocks of the runtime, so that a clip which repeats at a multiple of this meets the very same conditions.
 NOISE_LOOP_SECONDS = 20 * BLOCK_SECONDS

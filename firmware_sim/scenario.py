@@ -1,19 +1,17 @@
 """A scenario: what happens around a board, and what should come of it."""
 
 import os
-import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from edge.files import read_limited
+from edge.profile import check_name
+from edge.tables import between, lowered, one_of, read_table, read_toml, require
 from firmware_sim.boards import BOARDS, Card
 from firmware_sim.errors import SimulatorError
-from firmware_sim.tables import between, lowered, one_of, read_table, require
 from firmware_sim.voices import recording
 
 EXAMPLES = {path.stem: path for path in sorted(Path(__file__).with_name("scenarios").glob("*.toml"))}
-FILE_LIMIT = 1 << 20
 LONGEST_SECONDS = 7 * 24 * 3600
 FAULTS = ("stall", "busy", "overrun", "unplug", "mute", "clip", "power_loss")
 
@@ -35,8 +33,10 @@ class Step:
     def __post_init__(self) -> None:
         if (self.speaker, self.silence, self.noise).count(None) != 2:
             raise SimulatorError("give exactly one of `speaker`, `silence` and `noise`.")
-        if self.speaker is not None and self.audio is None:
-            raise SimulatorError("a speaker needs `audio`.")
+        if self.speaker is not None:
+            check_name(self.speaker)
+            if self.audio is None:
+                raise SimulatorError("a speaker needs `audio`.")
         if self.silence is not None and (self.audio, self.level_db) != (None, None):
             raise SimulatorError("silence takes no `audio` and no `level_db`.")
 
@@ -91,13 +91,7 @@ class Scenario:
     def load(cls, name: str | os.PathLike[str], **changes: Any) -> "Scenario":
         """A file, or an example by its name. `changes` replace top-level keys."""
         path = EXAMPLES.get(str(name), Path(name))
-        try:
-            table = tomllib.loads(read_limited(path, FILE_LIMIT).decode("utf-8-sig"))
-            return cls.from_dict(lowered(table, "scenario") | changes, path.parent)
-        except (ValueError, RecursionError) as error:
-            raise SimulatorError(f"{path} is not TOML in UTF-8: {error}.") from error
-        except SimulatorError as error:
-            raise SimulatorError(f"{path}: {error}") from error
+        return read_toml(path, lambda table: cls.from_dict(lowered(table, "scenario") | changes, path.parent))
 
     @classmethod
     def from_dict(cls, table: dict[str, Any], folder: Path = Path()) -> "Scenario":

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from firmware_sim import BOARDS, Scenario, SimulatorError
+from edge import EdgeError
+from firmware_sim import BOARDS, Scenario
 from firmware_sim.room import Room
 from firmware_sim.scenario import EXAMPLES
 from firmware_sim.voices import recording
@@ -61,7 +62,7 @@ def test_steps_follow_one_another_unless_they_are_placed():
     ],
 )
 def test_a_mistake_is_named(change, message):
-    with pytest.raises(SimulatorError, match=message):
+    with pytest.raises(EdgeError, match=message):
         Room(Scenario.from_dict(LEAST | change))
 
 
@@ -76,5 +77,5 @@ VALUES = st.recursive(
 @settings(max_examples=100)
 @given(KEYS, VALUES)
 def test_any_table_gives_a_scenario_or_a_message(key, value):
-    with suppress(SimulatorError):
+    with suppress(EdgeError):
         assert Scenario.from_dict(LEAST | {key: value}).timeline
