@@ -1,5 +1,6 @@
 """Turns chunks of any length, type and rate into the fixed blocks that the graphs take."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
 MOST_CHANNELS = 32
 # Decoders and resamplers overshoot full scale, but floats in the int16 range lie far beyond this.
 LOUDEST_FLOAT = 16.0
+MOST_OFFSET = 0.002  # of full scale; a block of ordinary audio has a smaller mean, and is left as it is
 PIECE = 1 << 15  # long chunks are converted piecewise, to keep memory constant
 
 GAP = np.zeros(0, np.float32)
@@ -69,7 +71,7 @@ class Blocker:
             return self._convert(samples)
         self._block[self._filled : end] = mono(samples)  # the usual case, spared the cost of a generator
         self._filled = end % self._size
-        return (end,) if end == self._size else ()
+        return (self._centred(end),) if end == self._size else ()
 
     def flush(self) -> Iterator[int]:
         """Yields what is buffered, with the count of real samples in the block, and starts afresh."""
@@ -80,7 +82,7 @@ class Blocker:
         if rest:
             # Repeating the rest keeps the noise floor where it is, which zeros would not.
             self._block[:] = self._block[None, :rest].repeat(self._size // rest + 1, 0).ravel()[: self._size]
-            yield rest
+            yield self._centred(rest)
 
     def reset(self) -> None:
         self._filled = 0
@@ -96,9 +98,16 @@ class Blocker:
         while len(samples) >= (room := self._size - self._filled):
             self._block[self._filled :] = samples[:room]
             samples, self._filled = samples[room:], 0
-            yield self._size
+            yield self._centred(self._size)
         self._block[self._filled : self._filled + len(samples)] = samples
         self._filled += len(samples)
+
+    def _centred(self, count: int) -> int:
+        """Takes out a DC offset, which leaks into the lowest bands and there drowns quiet speech."""
+        mean = float(np.add.reduce(self._block)) / self._size
+        if abs(mean) > MOST_OFFSET:
+            self._block -= mean - math.copysign(MOST_OFFSET, mean)  # only the excess, so that no step appears
+        return count
 
 
 def _resampler(from_rate: int, to_rate: int) -> Any:
