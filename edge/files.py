@@ -5,6 +5,8 @@ from pathlib import Path
 
 from edge.errors import EdgeError
 
+DRAFT = ".draft-"
+
 
 def read_limited(path: Path, limit: int) -> bytes:
     try:
@@ -22,7 +24,7 @@ def write_private(path: Path, content: bytes, *, overwrite: bool) -> None:
 
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=DRAFT)
         try:
             with os.fdopen(descriptor, "wb") as file:
                 file.write(content)
@@ -34,6 +36,12 @@ def write_private(path: Path, content: bytes, *, overwrite: bool) -> None:
         sync(path.parent)
     except OSError as error:
         raise EdgeError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that killed writers left. The caller must hold the folder's lock."""
+    for draft in folder.glob(f"{DRAFT}*"):
+        draft.unlink()
 
 
 def sync(path: Path) -> None:

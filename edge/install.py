@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from edge.errors import EdgeError
-from edge.files import read_limited, sync, write_private
+from edge.files import read_limited, remove_drafts, sync, write_private
 from edge.installed import BUNDLED, Installed, load_installed, models_folder
 from edge.model import MANIFEST, MANIFEST_LIMIT, Model
 from edge.roster import usable
@@ -52,6 +52,7 @@ def _changing() -> Iterator[Installed]:
     folder = models_folder()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(folder):
+        remove_drafts(folder)
         before = Installed.read()
         try:
             yield before

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from edge.enroller import rebuilt
 from edge.errors import EdgeError
+from edge.files import remove_drafts, sync
 from edge.model import Model
 from edge.profile import Profile
 
@@ -61,18 +62,18 @@ class Store:
             self._require_free(name)
 
     def add(self, profile: Profile) -> None:
-        with self._locked(create=True):
+        with self._changing(create=True):
             self._require_free(profile.name)
-            profile.save(self._path(profile.name), overwrite=False)
+            profile.save(self._path(profile.name))
 
     def replace(self, profile: Profile) -> None:
         """Store the profile, whether or not its name is taken."""
-        with self._locked(create=True):
+        with self._changing(create=True):
             self._write(profile, instead_of=profile.name)
 
     def update(self, name: str, change: Callable[[Profile], Profile]) -> Profile:
         """Store `change(profile)`. Nobody else can alter the profile between the reading and the writing."""
-        with self._locked():
+        with self._changing():
             profile = change(_load(self._file_of(name)))
             if profile.name != name:
                 self._require_free(profile.name)
@@ -84,7 +85,7 @@ class Store:
 
     def remove(self, name: str) -> None:
         """Remove a speaker. A file's name works too, since a damaged file cannot say whose it is."""
-        with self._locked():
+        with self._changing():
             paths = list(self._files_of(name)) or [path for path in self._files() if path.name == name]
             if not paths:
                 raise self.nobody(name)
@@ -97,8 +98,11 @@ class Store:
         return EdgeError(f"Nobody named {name!r} is enrolled in {self.folder}. `edge profiles` lists the names.")
 
     def _write(self, profile: Profile, instead_of: str) -> None:
-        """The new file is whole before an old one goes, so a kill at any moment loses nothing."""
-        path = self._path(profile.name)
+        """The new file is whole before an old one goes, so a kill at any moment loses nothing.
+
+        A name keeps its file: a kill must not leave two that hold it, or neither would be used.
+        """
+        path = next(self._files_of(profile.name), self._path(profile.name))
         profile.save(path)
         for old in list(self._files_of(instead_of)):
             if old != path:
@@ -134,6 +138,13 @@ class Store:
             raise EdgeError(
                 f"{name!r} is already enrolled. Choose another name, or use `edge enroll` with --add or --replace."
             )
+
+    @contextmanager
+    def _changing(self, create: bool = False) -> Iterator[None]:
+        with self._locked(create):
+            remove_drafts(self.folder)  # they hold speech, perhaps of someone who is being removed
+            yield
+            sync(self.folder)  # or a power cut could bring a deleted file back
 
     @contextmanager
     def _locked(self, create: bool = False) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The `edge` command and real servers, as processes on loopback."""
 
+import itertools
 import os
 import shutil
 import socket
@@ -14,6 +15,7 @@ import pytest
 import soxr
 
 from edge import read_audio
+from edge.cli import main
 from tests.edge.soundcard import eventually
 
 EDGE = [sys.executable, "-m", "edge"]
@@ -33,6 +35,27 @@ def started(*argv, **options):
         finally:
             limit.cancel()
             process.kill()
+
+
+def killed_at(step, *argv):
+    """Runs a command that gets SIGKILL just before its `step`th change to a folder. False if it ended before that."""
+    if child := os.fork():
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert code in (0, -9)
+        return code == -9
+    changes = itertools.count()
+
+    def die(event, arguments):
+        # Most removals are of a draft that has been renamed already, and change nothing.
+        removes = event == "os.remove" and os.path.lexists(arguments[0])
+        if (removes or event in ("os.rename", "os.rmdir", "shutil.rmtree")) and next(changes) == step:
+            os.kill(os.getpid(), 9)
+
+    try:
+        sys.addaudithook(die)
+        os._exit(main(list(map(str, argv))))
+    finally:
+        os._exit(1)
 
 
 def raw(path, rate=16000):

@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import re
-import resource
 import shutil
 import signal
 import subprocess
@@ -78,17 +77,6 @@ def test_an_answer_that_cannot_be_written_exits_2(stored_owner, streams):
         done = run("verify", OWNER, **dict.fromkeys(streams, full))
     assert done.returncode == 2
     assert done.stderr in (None, b"edge: [Errno 28] No space left on device\n")
-
-
-def test_a_full_disk_leaves_the_earlier_profile_whole(stored_owner):
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-
-    before = {path: path.read_bytes() for path in Store().folder.iterdir()}
-    done = run("enroll", "owner", "--replace", SAMPLES / "stranger-enroll.flac", preexec_fn=limit_files)
-    assert done.returncode == 2
-    assert b"File too large" in done.stderr
-    assert {path: path.read_bytes() for path in Store().folder.iterdir()} == before
 
 
 def test_a_name_prints_in_any_locale(stored_owner):

@@ -1,25 +1,27 @@
 """`edge install`, and the unit file that runs the service."""
 
 import itertools
-import os
 import resource
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from edge import load_profiles
+from edge import EdgeError, load_profiles
 from edge.cli.demo import SAMPLES
 from edge.install import install
-from edge.installed import RECORD, load_model, models_folder
+from edge.installed import RECORD, Installed, load_model, models_folder
 from edge.model import SELF_TEST
 from edge.store import Store, data_folder
-from tests.edge.processes import program, run
+from tests.edge.processes import killed_at, program, run
 from tests.edge.variants import variant
 
 OWNER = SAMPLES / "owner.flac"
@@ -121,24 +123,16 @@ def test_damage_on_the_device_is_an_error_that_installing_again_repairs(edge, st
     assert "is damaged" in err
 
 
-def install_until(step, folder):
-    """Whether the install got to its end, in a process that dies just before its `step`th change to the disk."""
-    if child := os.fork():
-        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        assert code in (0, -9)
-        return code == 0
-    changes = itertools.count()
+def test_any_record_is_refused_or_names_entries_of_the_folder():
+    models_folder().mkdir(parents=True)
 
-    def die(event, _):
-        if event in ("os.rename", "os.rmdir", "shutil.rmtree") and next(changes) == step:
-            os.kill(os.getpid(), 9)
+    @given(st.binary() | st.from_regex(rb"current [a./\0\xff]{0,3}\nprevious [a./]{0,2}\n", fullmatch=True))
+    def check(content):
+        (models_folder() / RECORD).write_bytes(content)
+        with suppress(EdgeError):
+            assert all((models_folder() / entry).name == entry for entry in Installed.read() if entry)
 
-    try:
-        sys.addaudithook(die)
-        install(str(folder), Store())
-        os._exit(0)
-    finally:
-        os._exit(1)
+    check()
 
 
 def test_a_kill_at_any_step_leaves_the_old_or_the_new_model_working(edge, stored_owner, new, tmp_path):
@@ -148,7 +142,7 @@ def test_a_kill_at_any_step_leaves_the_old_or_the_new_model_working(edge, stored
     for step in itertools.count():
         shutil.rmtree(data_folder())
         shutil.copytree(before, data_folder())
-        if install_until(step, new.folder):
+        if not killed_at(step, "install", new.folder):
             break
         found.append(load_model().fingerprint)
         assert edge("verify", OWNER)[0] == 0
