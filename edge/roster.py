@@ -50,7 +50,7 @@ class LiveRoster:
         self, store: Store, model: str | None = None, speaker: str | None = None, false_accept: float | None = None
     ) -> None:
         self._store, self._model_name, self._speaker, self.false_accept = store, model, speaker, false_accept
-        self._model_folder = models_folder() if model is None else Model.load(model).folder
+        self._model_folder = models_folder() if model is None else Path(model)  # a bundled one never changes
         model_stamp, first = _stamp(self._model_folder), self._checked(load_model(model))
         store.survey(first)
         self._stamps = model_stamp, _stamp(store.folder)  # each before its reading, so that no change slips between
