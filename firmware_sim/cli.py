@@ -1,5 +1,6 @@
 """The `firmware-sim` command."""
 
+import io
 import json
 import logging
 import sys
@@ -23,6 +24,8 @@ PICTURES = (".png", ".svg", ".pdf")
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name in any script, under any locale
     try:
         result = args.run(args)
         print(json.dumps(asdict(result) | {"failures": result.failures}) if args.json else result, flush=True)

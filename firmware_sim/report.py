@@ -72,7 +72,11 @@ def summarise(scenario: Scenario, room: Room, card: SoundCard, witness: Witness)
         decisions=sorted(decisions, key=lambda answer: answer.seconds),
         warnings=witness.warnings,
         gaps=gaps,
-        wrong_accepts=sum(answer.speaker not in (None, answer.source) for answer in decisions),
+        wrong_accepts=sum(
+            verdict.speaker not in (None, event and event.step.speaker)  # not the label: a name may be "noise"
+            for event, verdicts in answers.items()
+            for verdict in verdicts
+        ),
         delay_seconds=max((verdict.seconds - event.start for event, verdict in firsts.items()), default=None),
         lost_seconds=sum(end - start for start, end in gaps),
         overruns=card.overruns,

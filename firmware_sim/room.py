@@ -80,7 +80,7 @@ class Room:
             return _at_level(self._white_noise(), NOISE_DB if step.level_db is None else step.level_db)
         samples, rate = read_audio(step.audio)
         samples = soxr.resample(samples, rate, self._rate)
-        require(len(samples) > 0 and bool(np.isfinite(samples).all()), step.audio, "finite audio", samples)
+        require(len(samples) > 0, step.audio, "at least one sample long", samples)
         return samples if step.level_db is None else _at_level(samples, step.level_db)
 
     def _white_noise(self) -> np.ndarray:

@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 from xml.etree import ElementTree
@@ -7,8 +8,8 @@ import pytest
 from firmware_sim.cli import main
 
 SCENARIO = """
-enroll = { '$a_$' = "demo:owner-enroll" }
-timeline = [{ at = 1, speaker = '$a_$', audio = "demo:owner", expect = "%s" }]
+enroll = { '$a_$ <&-->' = "demo:owner-enroll" }
+timeline = [{ at = 1, speaker = '$a_$ <&-->', audio = "demo:owner", expect = "%s" }]
 faults = [{ kind = "overrun", at = 7, seconds = 0.1 }]
 """
 
@@ -24,7 +25,7 @@ def test_run_reports_as_json_and_plots(tmp_path, capsys, model):
     assert main(["run", "a.toml", "--board", "pi5", "--model", "mine", "--json", "--plot", "a.svg"]) == 0
     report = json.loads(capsys.readouterr().out)
     assert (report["board"], report["overruns"], report["failures"]) == ("pi5", 1, [])
-    assert report["decisions"][0]["speaker"] == "$a_$"
+    assert report["decisions"][0]["speaker"] == "$a_$ <&-->"
     assert ElementTree.parse("a.svg").getroot().tag.endswith("svg")
     assert "lost audio" in (tmp_path / "a.svg").read_text()
 
@@ -35,6 +36,13 @@ def test_run_exits_with_1_when_an_expectation_fails(tmp_path, capsys):
     output = capsys.readouterr()
     assert "estimates, assuming" in output.out
     assert "expected reject, got accept" in output.err
+
+
+def test_a_name_prints_in_any_locale(tmp_path, monkeypatch):
+    (tmp_path / "a.toml").write_text(SCENARIO.replace("$a_$", "Zoë") % "accept", encoding="utf-8")
+    monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert main(["run", "a.toml"]) == 0
+    assert b"accept Zo\\xeb" in out.buffer.getvalue()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import shutil
+import tomllib
 from contextlib import suppress
 
 import pytest
@@ -10,6 +11,7 @@ from firmware_sim import BOARDS, Scenario
 from firmware_sim.room import Room
 from firmware_sim.scenario import EXAMPLES
 from firmware_sim.voices import recording
+from tests.edge.fuzzing import spoilt
 from tests.firmware_sim.scenes import ENROLL, fault, guest, owner
 
 LEAST = {"enroll": ENROLL, "timeline": [{"silence": 1}]}
@@ -55,6 +57,8 @@ def test_steps_follow_one_another_unless_they_are_placed():
         ({"timeline": [{"silence": 1}, {"silence": 1, "noise": 1}]}, r"timeline\[2\]: give exactly one"),
         ({"timeline": [{"speaker": "ana"}]}, "needs `audio`"),
         ({"timeline": [owner(0, audio="takes\none.wav")]}, "write a path with /"),
+        ({"timeline": [owner(0) | {"speaker": ""}]}, "name must be 1 to 64"),
+        ({"enroll": {"\x1b[2J": 1}}, r"key of scenario.enroll must be printable, not '\\x1b"),
         ({"timeline": [guest(0, expect="accept")]}, r"named in \[enroll\], not 'guest'"),
         ({"timeline": [owner(0, times=10_000, every=3600)]}, "at most 604800 s"),
         ({"faults": [{"kind": "stall", "at": 1}]}, r"faults\[1\] needs `seconds`"),
@@ -79,3 +83,10 @@ VALUES = st.recursive(
 def test_any_table_gives_a_scenario_or_a_message(key, value):
     with suppress(EdgeError):
         assert Scenario.from_dict(LEAST | {key: value}).timeline
+
+
+@settings(max_examples=150)
+@given(spoilt(tomllib.loads(EXAMPLES["bad-board"].read_text())))
+def test_a_spoilt_example_gives_a_scenario_or_a_message(table):
+    with suppress(EdgeError):
+        assert Scenario.from_dict(table).card.frames > 0

@@ -53,6 +53,11 @@ def test_decisions_keep_their_place_through_drift_and_many_gaps(simulator):
     assert report.decisions[0].start_seconds == pytest.approx(60.05, abs=0.2)
 
 
+def test_a_speaker_named_noise_is_not_taken_for_the_noise(simulator):
+    playback = {"at": 1, "noise": 4, "audio": "demo:owner"}
+    assert simulator(enroll={"noise": "demo:owner-enroll"}, timeline=[playback]).run().wrong_accepts == 1
+
+
 def test_each_unmet_expectation_is_named(simulator):
     impostor = owner(1, expect="reject") | {"speaker": "twin"}
     timeline = [impostor, owner(8, expect="nothing"), owner(15, expect="accept"), owner(24, expect="no_accept")]
