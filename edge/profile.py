@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 import os
 import re
 from dataclasses import dataclass, field
@@ -17,8 +18,10 @@ from edge.graph import Tensors
 
 FORMAT = 1
 FILE_LIMIT = 64 << 20
+HEADER_LIMIT = 1 << 16
 LONGEST_NAME = 64
-_FIRST_LINE = re.compile(rb"voxverify-profile (\d{1,9}) (\S*)\n")
+MOST_TAKES = 20
+_FIRST_LINE = re.compile(rb"voxverify-profile (\d{1,9}) (\S*)\n?")  # a newer format need keep only the number
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,8 @@ class Profile:
 
     def __post_init__(self) -> None:
         check_name(self.name)
+        if len(self.takes) > MOST_TAKES:
+            raise EdgeError(f"A profile holds at most {MOST_TAKES} takes. Enrol {self.name!r} afresh.")
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = True) -> None:
         header = {
@@ -58,20 +63,30 @@ class Profile:
             if sha256(body).hexdigest().encode() != first_line[2]:
                 raise ValueError("its checksum is wrong")
             return cls._parse(BytesIO(body))
-        except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        except (EdgeError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise EdgeError(f"{path} is damaged ({error}). Restore it from a backup, or enrol again.") from error
 
     @classmethod
     def _parse(cls, body: BytesIO) -> "Profile":
-        header = json.loads(body.readline())
+        """A right checksum shows only that nothing changed after the writing."""
+        header = json.loads(body.readline(HEADER_LIMIT))
         voiceprint = {
-            name: np.frombuffer(body.read(4 * math.prod(map(int, shape))), "<f4").reshape(shape)
+            name: np.frombuffer(_part(body, 4 * math.prod(map(operator.index, shape))), "<f4").reshape(shape)
             for name, shape in header["voiceprint"].items()
         }
-        if not all(np.isfinite(tensor).all() for tensor in voiceprint.values()):
-            raise ValueError("its voiceprint is not finite")
-        takes = tuple(body.read(size) for size in header["takes"])
-        return cls(header["name"], header["fingerprint"], float(header["speech_seconds"]), voiceprint, takes)
+        if not all(tensor.shape[:1] == (1,) and np.isfinite(tensor).all() for tensor in voiceprint.values()):
+            raise ValueError("its voiceprint is not finite, or not one speaker's")
+        takes = tuple(_part(body, size) for size in header["takes"])
+        seconds = float(header["speech_seconds"])
+        if body.read(1) or not (isinstance(header["fingerprint"], str) and 0 <= seconds < math.inf):
+            raise ValueError("its header does not describe it")
+        return cls(header["name"], header["fingerprint"], seconds, voiceprint, takes)
+
+
+def _part(body: BytesIO, size: int) -> bytes:
+    if len(part := body.read(size)) != size:
+        raise ValueError("its header does not describe it")
+    return part
 
 
 def check_name(name: str) -> None:

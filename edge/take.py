@@ -61,6 +61,10 @@ def decode(take: bytes) -> np.ndarray:
     import soundfile
 
     try:
-        return soundfile.read(BytesIO(take), frames=LONGEST_SECONDS * RATE, dtype="float32")[0]
-    except soundfile.SoundFileError as error:
-        raise EdgeError(f"The speech in a profile is damaged ({error}). Enrol again.") from error
+        with soundfile.SoundFile(BytesIO(take)) as sound:
+            if (sound.format, sound.samplerate, sound.channels) == ("FLAC", RATE, 1):
+                return sound.read(LONGEST_SECONDS * RATE, "float32")
+        cause = "it is not mono FLAC at 16 kHz"
+    except soundfile.LibsndfileError as error:
+        cause = error.error_string.rstrip(".")
+    raise EdgeError(f"The speech in a profile is damaged ({cause}). Enrol again.")

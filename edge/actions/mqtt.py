@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote_to_bytes, urlsplit
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -39,13 +39,14 @@ class Broker(NamedTuple):
             if parts.scheme not in PORTS or not parts.hostname:
                 raise ValueError
             parts.hostname.encode("idna")  # or it would raise later, in paho's thread
+            user = unquote_to_bytes(parts.username or "").decode()
             port = parts.port or PORTS[parts.scheme]
         except ValueError:
             raise EdgeError("The MQTT URL must be mqtt://[USER@]HOST[:PORT][/NAME], or mqtts:// for TLS.") from None
         if parts.password is not None:
             raise EdgeError("Every user can read a command line. Put the password in VOXVERIFY_MQTT_PASSWORD.")
         node = re.sub(r"[^A-Za-z0-9_-]", "-", parts.path.strip("/") or default_node)  # all that discovery allows
-        return cls(parts.hostname, port, parts.scheme == "mqtts", unquote(parts.username or ""), node)
+        return cls(parts.hostname, port, parts.scheme == "mqtts", user, node)
 
 
 @contextmanager

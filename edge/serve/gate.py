@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from wyoming.asr import Transcript
 from wyoming.audio import AudioStop
+from wyoming.event import Event
 
 from edge.decision import Decision, Outcome
 from edge.errors import EdgeError
@@ -50,7 +51,7 @@ class Gate:
             if not self._passes(decision):
                 return decision, Transcript("")  # without `audio-stop`, the upstream is spared the work
             await upstream.write(AudioStop().event())
-            return decision, Transcript.from_event(await upstream.expect("transcript", seconds=TRANSCRIPT_SECONDS))
+            return decision, await upstream.receive("transcript", _transcript, TRANSCRIPT_SECONDS)
 
     def _verifier(self, roster: Roster, sample_rate: int) -> UtteranceVerifier:
         if not roster.profiles:
@@ -63,3 +64,10 @@ class Gate:
 
     def _passes(self, decision: Decision) -> bool:
         return self._pass_all or decision.outcome is Outcome.ACCEPT
+
+
+def _transcript(event: Event) -> Transcript:
+    transcript = Transcript.from_event(event)
+    if not (isinstance(transcript.text, str) and isinstance(transcript.context, dict | None)):
+        raise TypeError
+    return transcript

@@ -1,9 +1,9 @@
 """One Wyoming connection, with a limit on every size and every wait."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, suppress
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 from urllib.parse import urlsplit
 
 from wyoming.error import Error
@@ -14,6 +14,9 @@ from edge.errors import EdgeError
 LOOPBACK = "127.0.0.1"
 PART_LIMIT = 2 << 20  # an event's data, or its payload: ten seconds of 48 kHz stereo
 STALL_SECONDS = 30.0
+MALFORMED = AttributeError, KeyError, TypeError, RecursionError  # what the package raises on odd JSON
+
+Parsed = TypeVar("Parsed")
 
 
 class Address(NamedTuple):
@@ -42,7 +45,8 @@ class Link:
     async def read(self, seconds: float | None = None) -> Event | None:
         """None when the other end has finished, or has sent what is not Wyoming."""
         async with self._guarded(seconds or STALL_SECONDS):
-            return await async_read_event(cast(asyncio.StreamReader, _Limited(self._reader, self._peer)))
+            event = await async_read_event(cast(asyncio.StreamReader, _Limited(self._reader, self._peer)))
+            return event and Event(event.type, {**(event.data or {})}, event.payload)  # `data` may be any JSON
 
     async def expect(self, *types: str, seconds: float | None = None) -> Event:
         """The next event of one of these types. The protocol says to skip the unknown."""
@@ -52,6 +56,14 @@ class Link:
             if Error.is_type(event.type):
                 raise EdgeError(f"{self._peer} reports an error: {event.data.get('text')!r:.200}.")
         raise EdgeError(f"{self._peer} closed the connection too early.")
+
+    async def receive(self, type: str, parse: Callable[[Event], Parsed], seconds: float | None = None) -> Parsed:
+        """The next event of this type, as the package's record of it. The package checks no field."""
+        event = await self.expect(type, seconds=seconds)
+        try:
+            return parse(event)
+        except (AssertionError, ValueError, *MALFORMED) as error:
+            raise EdgeError(f"{self._peer} sent a malformed `{type}`. Upgrade it, or check its address.") from error
 
     async def write(self, event: Event) -> None:
         async with self._guarded(STALL_SECONDS):
@@ -75,7 +87,9 @@ class Link:
             raise EdgeError(f"{self._peer} stalled for {seconds:g} s.") from error
         except (OSError, EOFError) as error:
             raise EdgeError(f"{self._peer} dropped the connection.") from error
-        except (AttributeError, KeyError, TypeError, RecursionError) as error:
+        except UnicodeError as error:
+            raise EdgeError(f"{self._peer} cannot be sent text that is not valid Unicode.") from error
+        except MALFORMED as error:
             raise EdgeError(f"{self._peer} sent a message that is not a Wyoming event.") from error
 
 

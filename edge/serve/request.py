@@ -51,6 +51,6 @@ class Request:
 
 def _format(event: Event) -> list[int]:
     for key, allowed in FORMAT.items():
-        if not (isinstance(value := event.data.get(key), int) and value in allowed):
+        if not (type(value := event.data.get(key)) is int and value in allowed):
             raise EdgeError(f"The audio's {key} must be from {allowed[0]} to {allowed[-1]}, not {value!r:.20}.")
     return [event.data[key] for key in FORMAT]

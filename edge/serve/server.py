@@ -74,7 +74,7 @@ class Server:
         """The upstream's first speech-to-text program. No word may pass before all the audio has been judged."""
         async with upstream_link(self._upstream) as upstream:
             await upstream.write(Describe().event())
-            programs = Info.from_event(await upstream.expect("info")).asr
+            programs = (await upstream.receive("info", Info.from_event)).asr
         if not programs:
             raise EdgeError(f"The service at {self._upstream} offers no speech-to-text. Check --upstream.")
         name = f"{programs[0].name} (voxverify)"

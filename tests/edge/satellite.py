@@ -37,7 +37,7 @@ class Transcriber(StreamRequestHandler):
         with suppress(OSError):
             while event := read_event(self.rfile):
                 if event.type == "describe":
-                    write_event(INFO.event(), self.wfile)
+                    write_event(self.server.alter(INFO.event()), self.wfile)
                 elif event.type == "transcribe":
                     request = Transcribe.from_event(event)
                 elif event.type == "audio-start":
@@ -46,16 +46,18 @@ class Transcriber(StreamRequestHandler):
                     audio += event.payload or b""
                 elif event.type == "audio-stop":
                     self.server.before_answering()
-                    write_event(Transcript(words(audio), request.context, request.language).event(), self.wfile)
+                    transcript = Transcript(words(audio), request.context, request.language)
+                    write_event(self.server.alter(transcript.event()), self.wfile)
                     return
 
 
 @contextmanager
 def speech_to_text():
-    """`before_answering` may be replaced. If it raises `OSError`, the service hangs up."""
+    """`before_answering` may be replaced. If it raises `OSError`, the service hangs up. So may `alter`."""
     with ThreadingTCPServer(("127.0.0.1", 0), Transcriber) as service:
         service.socket.listen(64)
         service.daemon_threads, service.before_answering = True, lambda: None
+        service.alter = lambda event: event
         service.uri = f"tcp://127.0.0.1:{service.server_address[1]}"
         Thread(target=service.serve_forever, args=[0.02], daemon=True).start()
         try:

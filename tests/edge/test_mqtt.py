@@ -1,8 +1,12 @@
 import json
+import re
 import subprocess
+from contextlib import suppress
 from dataclasses import replace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from edge import Decision, EdgeError, Outcome
 from edge.cli.demo import SAMPLES
@@ -92,3 +96,12 @@ def test_a_bad_url_is_refused_without_repeating_it(url):
     with pytest.raises(EdgeError, match="MQTT") as refusal:
         mqtt.Broker.parse(url, "pi")
     assert "secret" not in str(refusal.value)
+
+
+@settings(max_examples=200)
+@given(st.text("a1:@/[]%#+?. \0é\udcff", max_size=12))
+def test_any_url_is_refused_or_gives_a_broker_that_paho_takes(text):
+    with suppress(EdgeError):
+        broker = mqtt.Broker.parse(f"mqtt://{text}", "hall")
+        assert re.fullmatch(r"[\w-]+", broker.node, re.ASCII)
+        mqtt.Publisher(broker, None)  # it connects only when it is started

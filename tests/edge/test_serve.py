@@ -5,11 +5,12 @@ import json
 import signal
 import socket
 from contextlib import ExitStack, suppress
+from threading import Thread
 
 import numpy as np
 import pytest
 import soxr
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 pytest.importorskip("wyoming", reason="needs the `serve` extra")
@@ -28,9 +29,10 @@ from edge.serve.gate import Gate
 from edge.serve.link import Address
 from edge.serve.utterance import UtteranceVerifier
 from edge.store import Store
+from tests.edge.fuzzing import spoilt
 from tests.edge.mosquitto import PASSWORD, Mosquitto
 from tests.edge.processes import line_with
-from tests.edge.satellite import MODEL, exchange, pcm, proxy, say, send, speech_to_text, utterance, words
+from tests.edge.satellite import INFO, MODEL, exchange, pcm, proxy, say, send, speech_to_text, utterance, words
 from tests.edge.speech import OWNER, RATE, STRANGER, judge, sample
 from tests.edge.variants import one_chance
 
@@ -190,6 +192,51 @@ def test_what_is_not_wyoming_ends_only_its_own_connection(served):
         assert reply is None or reply.type == "error"
         assert message is not huge or "smaller chunks" in reply.data["text"]
     assert say(served.uri, OWNER).text
+
+
+def replies(uri, headers):
+    """To events as they go over the wire. Each that says so is followed by four bytes of audio."""
+    with connect(uri) as client, client.makefile("rb") as file, suppress(ConnectionError):
+        for header in headers:
+            sized = isinstance(header, dict) and "payload_length" in header
+            client.sendall(json.dumps(header).encode() + b"\n" + bytes(4 * sized))
+        client.shutdown(socket.SHUT_WR)
+        return list(iter(lambda: read_event(file), None))
+    return []
+
+
+FORMAT = {"rate": RATE, "width": 2, "channels": 1}
+CONVERSATION = [
+    {"type": "ping", "data": {"text": "a"}, "data_length": 0},
+    {"type": "transcribe", "data": {"language": "en", "context": {"a": 1}}},
+    {"type": "audio-start", "data": FORMAT},
+    {"type": "audio-chunk", "data": FORMAT | {"timestamp": 0}, "payload_length": 4},
+    {"type": "audio-stop"},
+]
+
+
+def test_no_spoilt_message_from_either_side_is_unforeseen(upstream, stored_owner):
+    def foreseen(events):
+        return not any("Unexpected" in event.data["text"] for event in events if event.type == "error")
+
+    @settings(max_examples=300)
+    @given(spoilt(CONVERSATION))
+    def from_the_client(headers):
+        assert foreseen(replies(served.uri, headers))
+
+    @settings(max_examples=100)
+    @given(spoilt({"text": "a", "context": {"a": 1}, "language": "en"}) | spoilt({"asr": INFO.event().data["asr"]}))
+    def from_the_upstream(data):
+        upstream.alter = lambda event: Event(event.type, json.loads(json.dumps(data).replace("\\ud800", "a")))
+        assert foreseen(replies(served.uri, CONVERSATION) + replies(served.uri, [{"type": "describe"}]))
+
+    with proxy(upstream.uri, "--pass-all") as served:
+        for output in (served.stdout, served.stderr):
+            Thread(target=output.read, daemon=True).start()  # or a full pipe would stall it
+        from_the_client()
+        from_the_upstream()
+        upstream.alter = lambda event: event
+        assert say(served.uri, OWNER).context["speaker"] == "owner"
 
 
 def test_a_crowd_is_refused_until_it_leaves(served):
