@@ -9,6 +9,7 @@ from edge.graph import Graph, Stage, Tensors
 
 CELL_RATE = 50  # per second
 CELLS = round(BLOCK_SECONDS * CELL_RATE)
+LEAST_CELLS = round(0.3 * CELL_RATE)  # of speech, to say anything about a voice
 
 
 class Detector:

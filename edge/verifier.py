@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.blocks import GAP
 from edge.decision import Decision, Deferred, Outcome
-from edge.detector import CELL_RATE
+from edge.detector import CELL_RATE, LEAST_CELLS
 from edge.errors import EdgeError
 from edge.model import Model
 from edge.pipeline import Pipeline
@@ -15,7 +15,6 @@ from edge.policy import Costs
 from edge.profile import Profile
 from edge.scorer import Block, Scorer
 
-LEAST_CELLS = round(0.3 * CELL_RATE)
 ATTEMPT_CELLS = round(5.0 * CELL_RATE)
 PAUSE_CELLS = round(0.5 * CELL_RATE)  # 0.6 s of silence, less the margin that the detector adds to speech
 CALM_SECONDS = 60.0
@@ -86,7 +85,7 @@ class Verifier:
         if not self._settled:
             self._judge(self._detector.flush())
         if not self._settled:
-            self._decide(final=True)
+            self._weigh(final=True)
         return self._report()
 
     def listen(
@@ -133,7 +132,7 @@ class Verifier:
 
     def _end_attempt(self) -> Iterator[Decision]:
         if not self._settled:
-            self._decide(final=True)
+            self._weigh(final=True)
             yield from self._announce()
         self._begin_attempt()
 
@@ -160,9 +159,18 @@ class Verifier:
 
     def _hear(self, cells: int) -> None:
         self._count(cells)
-        self._pipeline.gather()
+        self._pipeline.gather(cells)
         self._unreported.append((self._tensors["frames"].copy(), self._tensors["weights"].copy()))
-        self._decide(final=self._early and self._speech >= ATTEMPT_CELLS)
+        self._weigh(final=self._early and self._speech >= ATTEMPT_CELLS)
+
+    def _weigh(self, final: bool) -> None:
+        """An encoder runs only if the question is still open without it."""
+        if (encoder := self._pipeline.encoder) and encoder.due(final):
+            self._decide(final=False)
+            if self._settled:
+                return
+            encoder.encode()
+        self._decide(final)
 
     def _decide(self, final: bool) -> None:
         outcome, speaker = Outcome.PENDING, None

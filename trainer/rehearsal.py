@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.detector import CELL_RATE
+from edge.detector import CELL_RATE, LEAST_CELLS
 from edge.enroller import LEAST_SECONDS
 from edge.pipeline import Pipeline, stacked
-from edge.verifier import ATTEMPT_CELLS, LEAST_CELLS
+from edge.verifier import ATTEMPT_CELLS
 from trainer.augment import Acoustics, Scene
 from trainer.corpus import Recording, by_speaker
 from trainer.extract import opened

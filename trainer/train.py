@@ -10,6 +10,7 @@ from trainer.augment import Acoustics
 from trainer.background import feature_centres, nuisance_directions, train_ubm
 from trainer.calibration import fit_fusion, fit_penalties, fit_thresholds, owners_accepted
 from trainer.corpus import Recording, by_corpus, by_speaker
+from trainer.encoder.stream import fit_encoder
 from trainer.errors import TrainerError
 from trainer.export import export, require_replaceable
 from trainer.extract import FrontEnd, in_parallel
@@ -40,6 +41,7 @@ def train(
     training, held = hold_out(recordings, seed, known)
     lowest = _lowest_rate(held, false_accept)
 
+    encoder = fit_encoder(Path(plan.encoder), training, acoustics, seed) if plan.encoder else None
     if plan.learned and not learned:
         learned = learn(training, plan.framing, plan.learned, acoustics, seed, cache)
     centres, signal = feature_centres(training, plan), Signal(Builder(), plan.framing)
@@ -47,7 +49,7 @@ def train(
     front_end = FrontEnd.of(signal)
     ubm = train_ubm(training, front_end, plan.gaussians, acoustics, seed)
     nuisance = nuisance_directions(training, front_end, ubm, plan.nuisance, acoustics, seed)
-    parts = Parts(plan, centres, GmmStream(ubm, plan.framing.count, nuisance), learned)
+    parts = Parts(plan, centres, GmmStream(ubm, plan.framing.count, nuisance), learned, encoder)
 
     graphs = parts.graphs()
     jobs = [(corpus, graphs, acoustics, seed + index) for index, corpus in enumerate(by_corpus(held).values())]

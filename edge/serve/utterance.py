@@ -21,6 +21,8 @@ class UtteranceVerifier(Verifier):
 
     def finish(self) -> Decision:
         decision = super().finish()
+        if self._latest_start is not None:
+            self._doubt(self._latest_start)  # again, now that an encoder has heard the end of it
         if decision.speaker in self._doubted:
             return replace(decision, outcome=Outcome.REJECT, speaker=None)
         return decision
@@ -29,10 +31,14 @@ class UtteranceVerifier(Verifier):
         super()._begin_attempt()
         self._doubted: set[str] = set()
         self._starts: deque[tuple[int, np.ndarray]] = deque()  # the speech and the evidence before each recent block
+        self._latest_start: np.ndarray | None = None  # of a whole stretch
 
     def _hear(self, cells: int) -> None:
         self._starts.append((self._speech, self._pipeline.evidence.snapshot()))
         super()._hear(cells)
         while self._starts and self._speech - self._starts[0][0] >= STRETCH_CELLS:
-            scores = self._scorer.since(self._starts.popleft()[1])
-            self._doubted |= {name for name, score in scores.items() if not score >= 0}  # NaN too
+            _, self._latest_start = self._starts.popleft()
+            self._doubt(self._latest_start)
+
+    def _doubt(self, start: np.ndarray) -> None:
+        self._doubted |= {name for name, score in self._scorer.since(start).items() if not score >= 0}  # NaN too

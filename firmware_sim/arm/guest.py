@@ -27,6 +27,7 @@ from edge.selftest import self_test
 COUNTER = 99  # the descriptor through which counter.c answers
 WARM_UP_RUNS = 10  # Python specialises a function's code after eight calls
 UNREACHABLE_SCORE = 1e30
+LISTENING = "voice", "features", "evidence", "encoder", "scoring"  # the graphs that run on speech
 
 
 def instructions() -> int:
@@ -93,7 +94,7 @@ class Tally:
 def count_listening(model_folder: str, profile_path: str, speech_path: str, quiet_path: str) -> dict[str, Any]:
     """`speech` and `quiet` are [chunks, samples]."""
     model, speech, quiet = undecided(Model.load(Path(model_folder))), np.load(speech_path), np.load(quiet_path)
-    tally = Tally(model, ("voice", "features", "evidence", "scoring"))
+    tally = Tally(model, [name for name in LISTENING if f"{name}.onnx" in model.files])
     verifier = Verifier(model, [Profile.load(profile_path)], sample_rate=model.sample_rate)
     return {
         "scores": listen(verifier, speech),  # which also warms everything up

@@ -12,11 +12,12 @@ FEATURES = st.builds(
     normalisation=st.sampled_from(NORMALISATIONS),
     energy=st.booleans(),
 )
+PATHS = st.text(st.characters(categories=["L", "P"], include_characters=" "))
 PLANS = st.builds(
     Plan,
     st.sampled_from([Framing(), Framing(8000, 25, 10)]),
     st.lists(FEATURES, min_size=1, max_size=3).map(tuple),
-    learned=st.none() | st.builds(Learned, trained=st.text(st.characters(categories=["L", "P", "Zs"]))),
+    learned=st.none() | st.builds(Learned, trained=PATHS),
 )
 
 
@@ -41,11 +42,11 @@ def test_a_family_may_be_written_in_capitals(path):
     [
         ("", "at least one setting"),
         ("gausians = 8", "gausians"),
-        ("gaussians = '8'", "type int"),
-        ("gaussians = true", "type int"),
+        ("gaussians = '8'", "a whole number"),
+        ("gaussians = true", "a whole number"),
         ("gaussians = ", "not TOML"),
         ("features = []", "one or more"),
-        ("[features]\norder = 3", r"\[\[features\]\]"),
+        ("encoder = 'a.onnx'\n[framing]\nsample_rate = 8000", "16000 for an encoder"),
         ("[[features]]\nfamily = 'plp'", "one of"),
         ("[[features]]\norder = 40", "1 to 39"),
         ("[framing]\nhop_ms = 7", "divisor"),

@@ -12,17 +12,14 @@ from edge.verifier import ATTEMPT_CELLS
 from trainer.families.learned import add_learned_frames
 from trainer.graphs.features import add_frames
 from trainer.graphs.signal import Signal
-from trainer.graphs.tensor import Builder, Tensor, concat, minimum, sqrt
+from trainer.graphs.tensor import Builder, Tensor, concat, maximum, minimum, sqrt
 from trainer.graphs.voice import voice_graph
 from trainer.plan import Plan
 from trainer.streams import Stream
 from trainer.streams.bandwidth import ABOVE_HZ, BandwidthStream, add_band_balance
+from trainer.streams.encoder import EncoderStream
 from trainer.streams.gmm import GmmStream
 from trainer.streams.learned import LearnedStream
-
-LONGEST_MS = (
-    1000 * ATTEMPT_CELLS / CELL_RATE
-)  # calibration sees no more speech than this, so more earns no more confidence
 
 
 @dataclass(frozen=True)
@@ -31,6 +28,7 @@ class Parts:
     centres: list[np.ndarray]
     gmm: GmmStream
     learned: LearnedStream | None = None
+    encoder: EncoderStream | None = None
     fusion: onnx.ModelProto | None = None  # terms -> a log-likelihood ratio
     penalties: np.ndarray | None = None  # [flaws, 1]: what each flaw of an enrolment takes off that ratio
 
@@ -38,7 +36,7 @@ class Parts:
         """Without a fusion, the scoring graph outputs the terms that one is fitted on."""
         graphs = {name: Builder() for name in ("features", "evidence", "enrolment", "scoring", "frame_llrs")}
         streams = self._add_features(Signal(graphs["features"], self.plan.framing))
-        for stream in streams:
+        for stream in [*streams, self.encoder] if self.encoder else streams:
             stream.gather(graphs["evidence"])
             stream.voiceprint(graphs["enrolment"])
         terms = self._terms(graphs["scoring"], streams)
@@ -49,7 +47,8 @@ class Parts:
             graphs["scoring"].output("scores", self._penalised(graphs["scoring"], Tensor(llrs), streams))
         graphs["frame_llrs"].output("frame_llrs", self.gmm.frame_llrs(graphs["frame_llrs"]))
         built = {name: graph.serialize() for name, graph in graphs.items()}
-        return {"voice": voice_graph(self.plan.framing.sample_rate)} | built
+        encoder = {"encoder": self.encoder.graph} if self.encoder else {}
+        return {"voice": voice_graph(self.plan.framing.sample_rate)} | built | encoder
 
     def _add_features(self, signal: Signal) -> list[Stream]:
         """Returns the streams that take them."""
@@ -73,8 +72,23 @@ class Parts:
         return llrs - penalties
 
     def _terms(self, graph: Builder, streams: list[Stream]) -> Tensor:
-        """[speakers, terms]: the measures; each times a doubt that falls with the duration; and that doubt."""
-        doubt = 1 / sqrt(minimum(self.gmm.frame_count(graph), LONGEST_MS / self.plan.framing.hop_ms))
-        measures = concat([stream.measures(graph) for stream in streams], axis=1)
-        count = measures.shape[1]
-        return concat([measures, (measures @ np.eye(count, count + 1) + np.eye(count + 1)[-1]) * doubt], axis=1)
+        """[speakers, terms]"""
+        cells = self.gmm.frame_count(graph) * (self.plan.framing.hop_ms * CELL_RATE / 1000)
+        cheap = _with_doubt(concat([stream.measures(graph) for stream in streams], axis=1), cells)
+        if not self.encoder:
+            return cheap
+        # Two fusions side by side: for before the encoder's first piece, and for after it.
+        cells = self.encoder.cells(graph)
+        encoded, dear = cells > 0, _with_doubt(self.encoder.measures(graph), maximum(cells, 1.0))
+        return concat([cheap * (1 - encoded), _with_ones(concat([cheap, dear], axis=1)) * encoded], axis=1)
+
+
+def _with_doubt(measures: Tensor, cells: Tensor) -> Tensor:
+    """The measures; each times a doubt that falls with the duration; and that doubt."""
+    doubt = 1 / sqrt(minimum(cells, ATTEMPT_CELLS))  # calibration sees no more speech, so more earns no confidence
+    return concat([measures, _with_ones(measures) * doubt], axis=1)
+
+
+def _with_ones(columns: Tensor) -> Tensor:
+    count = columns.shape[1]
+    return columns @ np.eye(count, count + 1) + np.eye(count + 1)[-1]

@@ -22,7 +22,7 @@ from trainer.graphs.signal import Signal
 from trainer.graphs.tensor import Builder, parameters
 from trainer.graphs.voice import voice_graph
 from trainer.learning.examples import cached_examples
-from trainer.plan import PLAN, Framing, Learned, Plan
+from trainer.plan import Framing, Learned, Plan
 from trainer.streams.cohort import Cohort
 from trainer.streams.learned import LearnedStream, direction, gather, pooled
 
@@ -47,10 +47,7 @@ def reused(plan: Plan) -> tuple[LearnedStream | None, frozenset[str]]:
     """The stream that the plan takes from a trained model, if it does, and the speakers whom that model knows."""
     if not (plan.learned and plan.learned.trained):
         return None, frozenset()
-    model = Model.load(plan.learned.trained)
-    theirs = Plan.load(model.folder / PLAN)
-    if not theirs.learned:
-        raise TrainerError(f"The model in {model.folder} has no learned network.")
+    model, theirs = Model.load(plan.learned.trained), Plan.reusing(plan.learned.trained)
     if theirs.framing != plan.framing:
         raise TrainerError(f"The network in {model.folder} needs the plan's framing to be {theirs.framing}.")
     stored = parameters(model.files["features.onnx"]) | parameters(model.files["enrolment.onnx"])

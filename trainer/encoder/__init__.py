@@ -1,0 +1,1 @@
+"""A pretrained encoder as a feature family: the makers' file, its front end, and what makes it quick."""
