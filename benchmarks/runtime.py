@@ -1,120 +1,179 @@
-"""Times the runtime through its API and its commands: python benchmarks/runtime.py [MODEL]"""
+"""Times each feature of the runtime through each interface: python benchmarks/runtime.py [MODEL]
 
+It needs the `formats` and `serve` extras, and prints Markdown. Times are CPU times, and the least of several rounds.
+"""
+
+import asyncio
 import os
-import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-import soundfile
-import soxr
+from processes import EDGE, IMPORTS, Cost, cost, serving_seconds
+from recordings import ENROLMENT, LOSSY, PLAIN, RATE, chunked, hiss, talk, write
+from wyoming.audio import AudioChunk, AudioStart, AudioStop
+from wyoming.event import Event
 
 from edge import Enroller, Model, Profile, Verifier, read_audio
-from edge.cli.demo import SAMPLES
 
-RATE, ROUNDS = 16000, 7
-SPEECH = read_audio(SAMPLES / "owner-enroll.flac")[0]
-HISS = np.random.default_rng(0).normal(0, 3e-3, len(SPEECH)).astype(np.float32)
+ROUNDS, SHORT, LONG, CROWD = 5, 3, 60, 100
+USUAL = 0.08, RATE, 1  # a chunk's seconds, rate and channels
+CHUNKS = {"80 ms": USUAL, "10 ms": (0.01, RATE, 1), "10 s": (10, RATE, 1), "48 kHz stereo": (0.08, 48000, 2)}
 
-
-def cpu_ms_per_second(job: Callable[[], object]) -> float:
-    """For a job on audio as long as SPEECH."""
-    times = []
-    for _ in range(ROUNDS):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return 1000 * statistics.median(times) * RATE / len(SPEECH)
+Chunks = list[np.ndarray]
+Job = Callable[[Chunks], object]
 
 
-def chunked(samples: np.ndarray, seconds: float, rate: int = RATE, channels: int = 1) -> list[np.ndarray]:
-    pcm = (soxr.resample(samples, RATE, rate) * 32000).astype(np.int16)
-    pcm = pcm if channels == 1 else np.column_stack([pcm] * channels)
-    return np.split(pcm, range(round(seconds * rate), len(pcm), round(seconds * rate)))
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row), "|")
+    print(flush=True)
 
 
-def enrol(model: Model) -> Profile:
-    enroller = Enroller(model, sample_rate=RATE)
-    enroller.feed(SPEECH)
+def scoring(model: Model, profiles: list[Profile], rate: int, read: str | None = None) -> Job:
+    """No early decision cuts the work short. `read` names a field to read from every decision."""
+    verifier = Verifier(model, profiles, sample_rate=rate, early=False)
+
+    def score(chunks: Chunks) -> None:
+        verifier.reset()
+        for decision in map(verifier.feed, chunks):
+            if read:
+                len(getattr(decision, read))
+        verifier.finish()
+
+    return score
+
+
+def listening(model: Model, profiles: list[Profile], rate: int) -> Job:
+    verifier = Verifier(model, profiles, sample_rate=rate)
+    return lambda chunks: list(verifier.listen(chunks))
+
+
+def enrol(model: Model, rate: int, chunks: Chunks) -> Profile:
+    enroller = Enroller(model, sample_rate=rate)
+    for chunk in chunks:
+        enroller.feed(chunk)
     return enroller.profile("owner")
 
 
-def score(verifier: Verifier, chunks: list[np.ndarray], read: str | None = None) -> None:
-    """No early decision cuts the work short. `read` names a field to read from every decision."""
-    verifier.reset()
-    for chunk in chunks:
-        decision = verifier.feed(chunk)
-        if read:
-            len(getattr(decision, read))
-    verifier.finish()
+def ms_per_second(job: Job, samples: np.ndarray, form: tuple[float, int, int]) -> float:
+    chunks, times = chunked(samples, *form), []
+    for _ in range(ROUNDS):
+        start = time.process_time()
+        job(chunks)
+        times.append(time.process_time() - start)
+    return 1000 * min(times) * RATE / len(samples)
 
 
-def api(model: Model, profile: Profile) -> dict[str, Callable[[], object]]:
-    crowd, usual = [replace(profile, name=str(number)) for number in range(100)], chunked(SPEECH, 0.08)
-    one, hundred, wide = (
-        Verifier(model, profiles, sample_rate=rate, early=False)
-        for profiles, rate in (([profile], RATE), (crowd, RATE), ([profile], 48000))
-    )
-    listener, quiet = Verifier(model, [profile], sample_rate=RATE), chunked(HISS, 0.08)
-    return {
-        "score once, 80 ms chunks": partial(score, one, usual),
-        "score once, 10 ms chunks": partial(score, one, chunked(SPEECH, 0.01)),
-        "score once, 10 s chunks": partial(score, one, chunked(SPEECH, 10)),
-        "score once, 48 kHz stereo": partial(score, wide, chunked(SPEECH, 0.08, 48000, 2)),
-        "score every block": partial(score, one, usual, "scores"),
-        "score every block, 100 profiles": partial(score, hundred, usual, "scores"),
-        "read `frame_llrs` too": partial(score, one, usual, "frame_llrs"),
-        "listen to the owner": lambda: list(listener.listen(usual)),
-        "listen to a quiet room": lambda: list(listener.listen(quiet)),
-        "enrol": partial(enrol, model),
+def api(model: Model, crowd: list[Profile]) -> tuple[float, float]:
+    """The most that other chunks add, and the most that the crowd multiplies by."""
+    features = {
+        "score once": (scoring, talk),
+        "score every block": (partial(scoring, read="scores"), talk),
+        "read `frame_llrs` too": (partial(scoring, read="frame_llrs"), talk),
+        "listen to talk": (listening, talk),
+        "listen to a quiet room": (listening, hiss),
+    }
+    rows = {}
+    for label, (job, sound) in features.items():
+        rows[label] = [ms_per_second(job(model, crowd[:1], form[1]), sound(LONG), form) for form in CHUNKS.values()]
+        rows[label].append(ms_per_second(job(model, crowd[:1], RATE), sound(SHORT), USUAL))
+        rows[label].append(ms_per_second(job(model, crowd, RATE), sound(LONG), USUAL))
+    enrolling = [ms_per_second(partial(enrol, model, form[1]), talk(24), form) for form in CHUNKS.values()]
+    header = "API: CPU ms per audio second", *CHUNKS, f"only {SHORT} s", f"{CROWD} profiles"
+    table(header, [*([label, *row] for label, row in rows.items()), ["enrol", *enrolling, "", ""]])
+    added = max(max(row[: len(CHUNKS)]) - row[0] for row in [*rows.values(), enrolling])
+    return added, max(row[-1] / row[0] for row in rows.values())
+
+
+def proxy(options: list[Sequence[object]]) -> float:
+    """`options` are for one profile, and for the crowd. Gives the most that the crowd multiplies by."""
+
+    def request(seconds: int, form: tuple[float, int, int]) -> list[Event]:
+        _, rate, channels = form
+        chunks = [AudioChunk(rate, 2, channels, chunk.tobytes()) for chunk in chunked(talk(seconds), *form)]
+        return [step.event() for step in (AudioStart(rate, 2, channels), *chunks, AudioStop())]
+
+    cases = [*((LONG, form) for form in CHUNKS.values()), (SHORT, USUAL)]
+    requests = [request(*case) for case in cases] * 3
+    spent = np.array([asyncio.run(serving_seconds(each, requests)) for each in options])
+    one, crowd = 1000 * spent.reshape(2, -1, len(cases)).min(1) / [seconds for seconds, _ in cases]
+    header = "`edge serve`: CPU ms per audio second", *CHUNKS, f"only {SHORT} s"
+    table(header, [["1 profile", *one], [f"{CROWD} profiles", *crowd]])
+    return max(crowd / one)
+
+
+def commands(options: list[Sequence[object]], folder: Path) -> tuple[float, float]:
+    """`edge verify` against the imports, and the most that the crowd multiplies by."""
+    clips = {seconds: write(folder / f"{seconds}.wav", "WAV", seconds) for seconds in (SHORT, LONG, 3600)}
+    runs = {
+        f"`edge verify`, {SHORT} s": (ROUNDS, "verify", clips[SHORT]),
+        "`edge listen`, one minute": (2, "listen", clips[LONG]),
+        "`edge listen`, one hour": (1, "listen", clips[3600]),
+        "`edge enroll --replace`": (2, "enroll", "0", "--replace", ENROLMENT),
+    }
+    imports = min(cost(IMPORTS) for _ in range(ROUNDS))
+    costs = {
+        label: [min(cost(EDGE, *argv, *each) for _ in range(rounds)) for each in options]
+        for label, (rounds, *argv) in runs.items()
     }
 
+    def cells(each: Cost) -> tuple[float, int]:
+        return each.seconds, round(each.megabytes)
 
-def process(*arguments: object) -> tuple[float, float]:
-    """Wall-clock seconds and peak MB of a Python process."""
-    start = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    peak = 0
-    while child.poll() is None:  # rusage would count this process's memory too, from before the exec
-        lines = Path(f"/proc/{child.pid}/status").read_text().splitlines()
-        peak = next((int(line.split()[1]) for line in lines if line.startswith("VmHWM")), peak)
-        time.sleep(0.002)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, child.args)
-    return time.perf_counter() - start, peak / 1024
+    rows = [[label, *cells(one), *cells(crowd)] for label, (one, crowd) in costs.items()]
+    header = "Process", "CPU s", "peak MB", f"CPU s, {CROWD} profiles", f"peak MB, {CROWD} profiles"
+    table(header, [["import numpy and onnxruntime", *cells(imports), "", ""], *rows])
+    verifying = next(iter(costs.values()))[0].seconds
+    return verifying / imports.seconds, max(crowd.seconds / one.seconds for one, crowd in costs.values())
 
 
-def commands(name: str, profile: Profile, folder: Path) -> dict[str, tuple[object, ...]]:
-    profile.save(folder / "owner.profile")
-    for seconds in (3, 60, 3600):
-        soundfile.write(folder / f"{seconds}.wav", np.resize(SPEECH, seconds * RATE), RATE)
-    options = "--model", name, "--profiles", folder
-    return {
-        "import numpy and onnxruntime": ("-c", "import numpy, onnxruntime"),
-        "`edge verify`, 3 s": ("-m", "edge", "verify", *options, folder / "3.wav"),
-        "`edge listen`, one minute": ("-m", "edge", "listen", *options, folder / "60.wav"),
-        "`edge listen`, one hour": ("-m", "edge", "listen", *options, folder / "3600.wav"),
-    }
+def containers(options: Sequence[object], folder: Path) -> float:
+    """The most memory that an hour takes beyond a minute."""
+    costs: dict[str, list[Cost]] = {}
+    for seconds in (60, 3600):
+        for container in (*PLAIN, *LOSSY):
+            path = write(folder / "audio", container, seconds)
+            costs.setdefault(container, []).append(cost(EDGE, "listen", path, *options))
+        path = write(folder / "audio", "WAV", seconds)
+        for label, raw in (("WAV from a pipe", ()), ("raw from a pipe", ("--rate", RATE))):
+            costs.setdefault(label, []).append(cost(EDGE, "listen", "-", *raw, *options, piped=path))
+    rows = [
+        [label, round(minute.megabytes), round(hour.megabytes), 1000 * (hour.seconds - minute.seconds) / 3540]
+        for label, (minute, hour) in costs.items()
+    ]
+    table(("`edge listen`, 16 kHz mono", "peak MB, one minute", "peak MB, one hour", "CPU ms per audio second"), rows)
+    return max(hour.megabytes - minute.megabytes for minute, hour in costs.values())
 
 
 def main(name: str = "default") -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     model = Model.load(name)
-    profile = enrol(model)
-    print("| API | CPU ms per audio second |\n|---|---|")
-    for label, job in api(model, profile).items():
-        print(f"| {label} | {cpu_ms_per_second(job):.2f} |")
-    print("\n| Process | seconds | peak MB |\n|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        for label, arguments in commands(name, profile, Path(folder)).items():
-            seconds, megabytes = np.median([process(*arguments) for _ in range(3)], axis=0)
-            print(f"| {label} | {seconds:.2f} | {megabytes:.0f} |")
+    owner = enrol(model, RATE, [read_audio(ENROLMENT)[0]])
+    crowd = [replace(owner, name=str(number)) for number in range(CROWD)]
+    added, in_api = api(model, crowd)
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        options: list[Sequence[object]] = []
+        for count in (1, CROWD):
+            for profile in crowd[:count]:
+                profile.save(folder / str(count) / f"{profile.name}.profile")
+            options.append(("--model", name, "--profiles", folder / str(count)))
+        in_proxy = proxy(options)
+        start, in_commands = commands(options, folder)
+        growth = containers(options[0], folder)
+    targets = [
+        ["CPU ms per audio second that other chunks or 48 kHz stereo add, in the API", 0.5, added],
+        [f"{CROWD} profiles, times the CPU of one", 3.0, max(in_api, in_proxy, in_commands)],
+        ["MB that an hour takes beyond a minute", 20.0, growth],
+        [f"`edge verify` on {SHORT} s, times the CPU of importing numpy and onnxruntime", 2.0, start],
+    ]
+    table(("Target", "at most", "worst above"), targets)
 
 
 if __name__ == "__main__":
