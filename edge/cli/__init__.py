@@ -1,5 +1,7 @@
 """The `edge` command. Scripts act on its exit code, so no failure may look like an accept or a reject."""
 
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -11,6 +13,8 @@ from contextlib import suppress
 from edge.cli.arguments import parse
 from edge.cli.output import Exit, Notes, note
 from edge.errors import EdgeError
+
+atexit.register(gc.freeze)  # Python's last search for garbage would be a twelfth of `edge verify`
 
 
 def main(argv: Sequence[str] | None = None) -> int:
