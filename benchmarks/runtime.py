@@ -24,6 +24,7 @@ from edge import Enroller, Model, Profile, Verifier, read_audio
 ROUNDS, SHORT, LONG, CROWD = 5, 3, 60, 100
 USUAL = 0.08, RATE, 1  # a chunk's seconds, rate and channels
 CHUNKS = {"80 ms": USUAL, "10 ms": (0.01, RATE, 1), "10 s": (10, RATE, 1), "48 kHz stereo": (0.08, 48000, 2)}
+FRAMES = "read `frame_llrs` too"
 
 Chunks = list[np.ndarray]
 Job = Callable[[Chunks], object]
@@ -70,12 +71,12 @@ def ms_per_second(job: Job, samples: np.ndarray, form: tuple[float, int, int]) -
     return 1000 * min(times) * RATE / len(samples)
 
 
-def api(model: Model, crowd: list[Profile]) -> tuple[float, float]:
-    """The most that other chunks add, and the most that the crowd multiplies by."""
-    features = {
+def api(model: Model, crowd: list[Profile]) -> tuple[float, float, float]:
+    """The most that other chunks add, and the most that the crowd multiplies by: without `frame_llrs`, and with."""
+    features: dict[str, tuple[Callable[..., Job], Callable[[float], np.ndarray]]] = {
         "score once": (scoring, talk),
         "score every block": (partial(scoring, read="scores"), talk),
-        "read `frame_llrs` too": (partial(scoring, read="frame_llrs"), talk),
+        FRAMES: (partial(scoring, read="frame_llrs"), talk),
         "listen to talk": (listening, talk),
         "listen to a quiet room": (listening, hiss),
     }
@@ -88,16 +89,18 @@ def api(model: Model, crowd: list[Profile]) -> tuple[float, float]:
     header = "API: CPU ms per audio second", *CHUNKS, f"only {SHORT} s", f"{CROWD} profiles"
     table(header, [*([label, *row] for label, row in rows.items()), ["enrol", *enrolling, "", ""]])
     added = max(max(row[: len(CHUNKS)]) - row[0] for row in [*rows.values(), enrolling])
-    return added, max(row[-1] / row[0] for row in rows.values())
+    ratios = {label: row[-1] / row[0] for label, row in rows.items()}
+    with_frames = ratios.pop(FRAMES)
+    return added, max(ratios.values()), with_frames
 
 
-def proxy(options: list[Sequence[object]]) -> float:
-    """`options` are for one profile, and for the crowd. Gives the most that the crowd multiplies by."""
+def proxy(options: list[Sequence[object]]) -> tuple[float, float]:
+    """`options` are for one profile, and for the crowd. Gives what chunks add, and what the crowd multiplies by."""
 
     def request(seconds: int, form: tuple[float, int, int]) -> list[Event]:
         _, rate, channels = form
         chunks = [AudioChunk(rate, 2, channels, chunk.tobytes()) for chunk in chunked(talk(seconds), *form)]
-        return [step.event() for step in (AudioStart(rate, 2, channels), *chunks, AudioStop())]
+        return [AudioStart(rate, 2, channels).event(), *map(AudioChunk.event, chunks), AudioStop().event()]
 
     cases = [*((LONG, form) for form in CHUNKS.values()), (SHORT, USUAL)]
     requests = [request(*case) for case in cases] * 3
@@ -105,13 +108,13 @@ def proxy(options: list[Sequence[object]]) -> float:
     one, crowd = 1000 * spent.reshape(2, -1, len(cases)).min(1) / [seconds for seconds, _ in cases]
     header = "`edge serve`: CPU ms per audio second", *CHUNKS, f"only {SHORT} s"
     table(header, [["1 profile", *one], [f"{CROWD} profiles", *crowd]])
-    return max(crowd / one)
+    return max(one[: len(CHUNKS)]) - one[0], max(crowd / one)
 
 
 def commands(options: list[Sequence[object]], folder: Path) -> tuple[float, float]:
     """`edge verify` against the imports, and the most that the crowd multiplies by."""
     clips = {seconds: write(folder / f"{seconds}.wav", "WAV", seconds) for seconds in (SHORT, LONG, 3600)}
-    runs = {
+    runs: dict[str, tuple[int, *tuple[object, ...]]] = {
         f"`edge verify`, {SHORT} s": (ROUNDS, "verify", clips[SHORT]),
         "`edge listen`, one minute": (2, "listen", clips[LONG]),
         "`edge listen`, one hour": (1, "listen", clips[3600]),
@@ -156,7 +159,7 @@ def main(name: str = "default") -> None:
     model = Model.load(name)
     owner = enrol(model, RATE, [read_audio(ENROLMENT)[0]])
     crowd = [replace(owner, name=str(number)) for number in range(CROWD)]
-    added, in_api = api(model, crowd)
+    added, deciding, with_frames = api(model, crowd)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         options: list[Sequence[object]] = []
@@ -164,12 +167,14 @@ def main(name: str = "default") -> None:
             for profile in crowd[:count]:
                 profile.save(folder / str(count) / f"{profile.name}.profile")
             options.append(("--model", name, "--profiles", folder / str(count)))
-        in_proxy = proxy(options)
+        added_in_proxy, in_proxy = proxy(options)
         start, in_commands = commands(options, folder)
         growth = containers(options[0], folder)
     targets = [
         ["CPU ms per audio second that other chunks or 48 kHz stereo add, in the API", 0.5, added],
-        [f"{CROWD} profiles, times the CPU of one", 3.0, max(in_api, in_proxy, in_commands)],
+        ["the same in `edge serve`, where each chunk is a network message", 0.5, added_in_proxy],
+        [f"{CROWD} profiles, times the CPU of one", 3.0, max(deciding, in_proxy, in_commands)],
+        ["the same if every `frame_llrs` is read", 3.0, with_frames],
         ["MB that an hour takes beyond a minute", 20.0, growth],
         [f"`edge verify` on {SHORT} s, times the CPU of importing numpy and onnxruntime", 2.0, start],
     ]
