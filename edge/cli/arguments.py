@@ -138,7 +138,9 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     for name, parser in commands.items():
         listing.add_parser(name, help=parser.description)
     parser = commands[overview.parse_args(argv[:1]).command]
-    args = parser.parse_intermixed_args(argv[1:])
+    args, rest = parser.parse_known_args(argv[1:])
+    if rest:  # only then, since this parser drops a `--` that comes before the first positional
+        args = parser.parse_intermixed_args(argv[1:])
     if "audio" in args:
         _check_source(parser, args)
     if args.command == "install" and args.rollback == (args.source is not None):

@@ -1,6 +1,7 @@
 """The commands, run in this process, on files."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -49,6 +50,14 @@ def test_enroll_then_verify_in_a_chosen_folder(edge, tmp_path):
     code, out, _ = edge("verify", *folder, STRANGER)
     assert (code, out.split()[0]) == (1, "reject")
     assert load_profiles() == []
+
+
+def test_a_name_or_a_file_may_look_like_an_option(edge, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(OWNER, "-a.flac")
+    assert edge("enroll", "--", "--add", OWNER_ENROLL)[0] == 0
+    assert edge("verify", "--speaker=--add", "--", "-a.flac")[0] == 0
+    assert edge("profiles", "remove", "--", "--add")[0] == 0
 
 
 def test_short_files_together_make_one_take(edge):
