@@ -1,8 +1,6 @@
 """Writes a model's folder."""
 
 import json
-import shutil
-import tempfile
 from dataclasses import asdict
 from hashlib import sha256
 from io import BytesIO
@@ -11,17 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from edge.files import sync
 from edge.graph import Graph
 from edge.model import FORMAT, MANIFEST, SELF_TEST, Model, fingerprint
 from edge.policy import Calibration
 from edge.selftest import responses, self_test
 from trainer.errors import TrainerError
+from trainer.outputs import SWAP, publish
 from trainer.plan import PLAN, Plan
 
 
 def require_replaceable(folder: Path) -> None:
-    if folder.exists() and not (folder / MANIFEST).exists() and (not folder.is_dir() or any(folder.iterdir())):
+    """A first run that was killed may have left links to nothing."""
+    occupied = folder.is_file() or any(path.exists() and path.name != SWAP for path in folder.glob("*"))
+    if occupied and not (folder / MANIFEST).exists():
         raise TrainerError(f"{folder} exists and is not a model. Choose another output folder.")
 
 
@@ -40,27 +40,8 @@ def export(
     }
     files[MANIFEST] = json.dumps({"fingerprint": fingerprint(manifest)} | manifest, indent=1).encode() + b"\n"
     files[PLAN] = plan.to_toml().encode()
-    _publish(folder.resolve(), files)
-
-
-def _publish(folder: Path, files: dict[str, bytes]) -> None:
     require_replaceable(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(dir=folder.parent, prefix=f".{folder.name}-"))
-    new, old = scratch / "new", scratch / "old"
-    try:
-        # Whatever else the user keeps beside a model, such as its card, stays.
-        shutil.copytree(folder, new, symlinks=True, ignore=lambda at, _: files if Path(at) == folder else ())
-        for name, content in files.items():
-            (new / name).write_bytes(content)
-            sync(new / name)
-        self_test(Model.load(new))
-        folder.rename(old)
-        new.rename(folder)
-    finally:
-        if not folder.exists():
-            old.rename(folder)
-        shutil.rmtree(scratch)
+    publish(folder, files, check=lambda new: self_test(Model.load(new)))
 
 
 def _self_test(graphs: dict[str, bytes], sample_rate: int) -> bytes:
