@@ -1,21 +1,17 @@
-"""Extracts features by running the device's own graphs, block by block, on all cores."""
+"""Extracts features by running the device's own graphs, block by block."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
-from tqdm import tqdm
 
 from edge.detector import Detector
 from edge.graph import NEXT, Graph, Stage, Tensors
 from trainer.corpus import Recording
 from trainer.graphs.signal import Signal
 from trainer.graphs.voice import voice_graph
-
-Result = TypeVar("Result")
+from trainer.workers import in_parallel as in_parallel
 
 opened = lru_cache(maxsize=16)(Graph)
 """Graphs travel to workers as bytes, and each worker opens them once."""
@@ -53,12 +49,6 @@ class FrontEnd:
 def speech_frames(outputs: Tensors) -> np.ndarray:
     """[frames, width]: those of a front end's frames that count."""
     return outputs["frames"][outputs["weights"][:, 0] > 0]
-
-
-def in_parallel(job: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], label: str) -> Iterator[Result]:
-    """`job(*item)` for each item, in order, behind a progress bar."""
-    results = Parallel(n_jobs=-1, return_as="generator")(delayed(job)(*item) for item in arguments)
-    return iter(tqdm(results, label, total=len(arguments), leave=None, disable=None))
 
 
 def batches(recordings: Iterable[Recording], seconds: float) -> list[list[Recording]]:

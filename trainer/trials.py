@@ -29,24 +29,30 @@ def load_speaker(
 
     A speaker with no such pair of sessions is enrolled on the start of their audio and tested on the rest.
     """
-    sessions = group(recordings, lambda recording: recording.session)
-    seconds = {name: sum(recording.seconds for recording in session) for name, session in sessions.items()}
-    chosen = max(sessions, key=lambda name: (name.lower() == ENROL_SESSION, seconds[name]))
+    sessions, chosen = group(recordings, lambda recording: recording.session), enrolment_session(recordings)
     size = round(clip_seconds * sample_rate)
-    one_session = len(sessions) == 1 or (seconds[chosen] < LEAST_SESSION_SECONDS and chosen.lower() != ENROL_SESSION)
-    if one_session:
-        limit = np.inf if most_clips is None else ENROL_SECONDS + most_clips * clip_seconds
-        audio = _joined(recordings, sample_rate, limit)
-        cut = round(np.clip(sum(seconds.values()) / 2, LEAST_SESSION_SECONDS, ENROL_SECONDS) * sample_rate)
+    test_seconds = np.inf if most_clips is None else most_clips * clip_seconds
+    if chosen is None:
+        audio = _joined(recordings, sample_rate, ENROL_SECONDS + test_seconds)
+        cut = round(np.clip(sum(r.seconds for r in recordings) / 2, LEAST_SESSION_SECONDS, ENROL_SECONDS) * sample_rate)
         enrolment, tests = audio[:cut], iter(_clips(audio[cut:], size))
     else:
         enrolment = _joined(sessions.pop(chosen), sample_rate, ENROL_SECONDS)
         others = [
-            chain.from_iterable(_clips(decode(recording.path, sample_rate), size) for recording in session)
+            chain.from_iterable(_clips(decode(r.path, sample_rate, test_seconds), size) for r in session)
             for session in sessions.values()
         ]
         tests = (clip for turn in zip_longest(*others) for clip in turn if clip is not None)
-    return Speaker(recordings[0].speaker, enrolment, list(islice(tests, most_clips)), one_session)
+    return Speaker(recordings[0].speaker, enrolment, list(islice(tests, most_clips)), chosen is None)
+
+
+def enrolment_session(recordings: Sequence[Recording]) -> str | None:
+    """None if enrolment and tests must share one."""
+    sessions = group(recordings, lambda recording: recording.session)
+    seconds = {name: sum(recording.seconds for recording in session) for name, session in sessions.items()}
+    chosen = max(sessions, key=lambda name: (name.lower() == ENROL_SESSION, seconds[name]))
+    enough = seconds[chosen] >= LEAST_SESSION_SECONDS or chosen.lower() == ENROL_SESSION
+    return chosen if enough and len(sessions) > 1 else None
 
 
 def _joined(recordings: Sequence[Recording], sample_rate: int, seconds: float) -> np.ndarray:
