@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
@@ -10,16 +11,19 @@ from sklearn.utils.extmath import randomized_svd
 from trainer import gmm
 from trainer.augment import Acoustics
 from trainer.corpus import Recording, by_speaker, decode
-from trainer.errors import TrainerError
-from trainer.extract import FrontEnd, batches, in_parallel, speech_frames
+from trainer.extract import FrontEnd, batches, speech_frames
 from trainer.graphs.features import add_frames
 from trainer.graphs.signal import Signal
 from trainer.graphs.tensor import Builder
+from trainer.outputs import scratch
 from trainer.plan import Plan
+from trainer.rows import Rows
+from trainer.ubm import fit_ubm
+from trainer.workers import in_parallel
 
 CENTRING_FILES, CENTRING_SECONDS = 60, 5.0
-NUISANCE_SPEAKERS = 600
-LEAST_FRAMES = 20  # per Gaussian
+NUISANCE_SPEAKERS, SPEAKERS_PER_JOB = 600, 8
+JOB_SECONDS = 120
 
 
 def feature_centres(recordings: Sequence[Recording], plan: Plan) -> list[np.ndarray]:
@@ -35,22 +39,27 @@ def feature_centres(recordings: Sequence[Recording], plan: Plan) -> list[np.ndar
 
 
 def train_ubm(
-    recordings: Sequence[Recording], front_end: FrontEnd, gaussians: int, acoustics: Acoustics, seed: int
+    recordings: Sequence[Recording],
+    front_end: FrontEnd,
+    gaussians: int,
+    acoustics: Acoustics,
+    seed: int,
+    cache: Path | None = None,
 ) -> gmm.Gmm:
-    """The frames go through a file, so a corpus may be larger than memory."""
-    jobs = [(batch, front_end, acoustics, (seed, index)) for index, batch in enumerate(batches(recordings, 300))]
-    with tempfile.TemporaryFile() as file:
-        count = 0
-        for frames in in_parallel(_frames, jobs, "extracting features"):
-            file.write(frames.tobytes())
-            count += len(frames)
-        if count < LEAST_FRAMES * gaussians:
-            raise TrainerError(
-                f"{count} frames of speech are too few for {gaussians} Gaussians, which need "
-                f"{LEAST_FRAMES * gaussians}. Add recordings, or lower `gaussians` in a plan."
-            )
-        file.flush()
-        return gmm.fit(np.memmap(file, np.float32, "r").reshape(count, -1), gaussians, seed, progress=True)
+    """The frames lie in `cache`, or else in the system's temporary folder, so a corpus may be larger than memory."""
+    with scratch(cache or Path(tempfile.gettempdir())) as folder:
+        return fit_ubm(extract_frames(recordings, front_end, acoustics, seed, folder / "frames"), gaussians, seed)
+
+
+def extract_frames(
+    recordings: Sequence[Recording], front_end: FrontEnd, acoustics: Acoustics, seed: int, path: Path
+) -> Rows:
+    rows, runs = Rows(path), enumerate(batches(recordings, JOB_SECONDS))
+    jobs = [(batch, front_end, acoustics, (seed, index)) for index, batch in runs]
+    for frames in in_parallel(_frames, jobs, "extracting features"):
+        rows.add(frames)
+    rows.save()
+    return rows
 
 
 def nuisance_directions(
@@ -60,8 +69,10 @@ def nuisance_directions(
     if not count:
         return None
     speakers = sorted(by_speaker(recordings).values(), key=lambda own: -sum(r.seconds for r in own))[:NUISANCE_SPEAKERS]
-    jobs = [(speakers[start::8], front_end, ubm, acoustics, (seed, start)) for start in range(min(8, len(speakers)))]
-    deviations = np.concatenate(list(in_parallel(_deviations, jobs, "finding what rooms do")))
+    starts = range(0, len(speakers), SPEAKERS_PER_JOB)
+    jobs = [(speakers[start : start + SPEAKERS_PER_JOB], front_end, ubm, acoustics, (seed, start)) for start in starts]
+    rows = (row for rows in in_parallel(_deviations, jobs, "finding what rooms do") for row in rows)
+    deviations = np.fromiter(rows, (np.float32, ubm.means.size))  # it grows in place, where joining needs a copy
     count = min(count, *(size // 4 for size in deviations.shape))  # or little of the voice would be left
     return randomized_svd(deviations, count, random_state=seed)[2] if count else None
 

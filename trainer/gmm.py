@@ -1,15 +1,16 @@
 """Gaussian mixtures with diagonal covariances, and their training by EM."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from tqdm import tqdm
 
 BLOCK_FRAMES = 1024  # a block's posteriors stay in the processor's cache
+LEAST_VARIANCE = 1e-6
 VARIANCE_FLOOR = 0.01  # as a share of the variance of all frames
 GROWING_FRAMES = 400  # per Gaussian: enough to place them, so only the last iterations read every frame
 GROWING_ITERATIONS, FINAL_ITERATIONS = 4, 6
+MOMENTUM, TOLERANCE, MOST_PASSES = 0.8, 0.002, 30  # the tolerance is a pass's gain, in nats per frame
 RELEVANCE = 8.0  # frames that a Gaussian must see before it moves half way to their mean
 
 
@@ -34,6 +35,11 @@ class Statistics:
     counts: np.ndarray  # [gaussians]
     moments: np.ndarray  # [gaussians, 2 features]: the sums of x and of x², weighted by the posteriors
 
+    def __add__(self, other: "Statistics") -> "Statistics":
+        return Statistics(
+            self.log_likelihood + other.log_likelihood, self.counts + other.counts, self.moments + other.moments
+        )
+
 
 def _blocks(gmm: Gmm, frames: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """For each block of frames: their log-likelihoods, and two factors whose product is their statistics."""
@@ -55,7 +61,7 @@ def log_likelihoods(gmm: Gmm, frames: np.ndarray) -> np.ndarray:
 
 
 def expectation(gmm: Gmm, frames: np.ndarray) -> Statistics:
-    """frames: [frames, features], read block by block, so they may be a file mapped from disk."""
+    """frames: [frames, features]"""
     log_likelihood, sums = 0.0, np.zeros((len(gmm.weights), 2 * frames.shape[1] + 1))
     for logs, scores, powers in _blocks(gmm, frames):
         log_likelihood += float(logs.sum(dtype=np.float64))
@@ -86,19 +92,44 @@ def split(gmm: Gmm, gaussians: int, rng: np.random.Generator) -> Gmm:
     return Gmm(gmm.weights[rows] / np.bincount(rows)[rows], means, gmm.variances[rows])
 
 
-def fit(frames: np.ndarray, gaussians: int, seed: int = 0, progress: bool = False) -> Gmm:
+def fit(frames: np.ndarray, gaussians: int, seed: int = 0) -> Gmm:
     """Grows a mixture from one Gaussian, by splitting and EM. frames: [frames, features]."""
     rng, width = np.random.default_rng(seed), frames.shape[1]
     gmm = Gmm(np.ones(1), np.zeros((1, width)), np.ones((1, width)))
-    gmm = maximisation(expectation(gmm, frames), np.full(width, 1e-6))
+    gmm = maximisation(expectation(gmm, frames), np.full(width, LEAST_VARIANCE))
     floor = VARIANCE_FLOOR * gmm.variances[0]
     sizes = [min(2**power, gaussians) for power in range(1, (gaussians - 1).bit_length() + 1)]
     steps = [
         (size, max(1, len(frames) // (GROWING_FRAMES * size))) for size in sizes for _ in range(GROWING_ITERATIONS)
     ]
     steps += [(gaussians, 1)] * FINAL_ITERATIONS
-    for size, stride in tqdm(steps, "training the UBM", unit="step", disable=None if progress else True):
+    for size, stride in steps:
         if size > len(gmm.weights):
             gmm = split(gmm, size, rng)
         gmm = maximisation(expectation(gmm, frames[::stride]), floor)
     return gmm
+
+
+def converge(gmm: Gmm, statistics_of: Callable[[Gmm], Statistics]) -> Gmm:
+    """EM until it gains next to nothing. Each pass starts some way beyond the last result, which saves two in three."""
+    start, best = gmm, -np.inf
+    for _ in range(MOST_PASSES):
+        statistics = statistics_of(start)
+        gain = (statistics.log_likelihood - best) / statistics.counts.sum()
+        if not gain >= 0 and start is not gmm:  # too far beyond
+            start = gmm
+            continue
+        mean, square = np.split(statistics.moments.sum(0) / statistics.counts.sum(), 2)
+        floor = VARIANCE_FLOOR * np.maximum(square - mean**2, LEAST_VARIANCE)
+        previous, gmm, best = gmm, maximisation(statistics, floor), statistics.log_likelihood
+        if gain < TOLERANCE:
+            break
+        start = _beyond(previous, gmm, floor)
+    return gmm
+
+
+def _beyond(previous: Gmm, gmm: Gmm, variance_floor: np.ndarray) -> Gmm:
+    """Weights and variances move in the logarithm, so they stay positive."""
+    weights = gmm.weights * (gmm.weights / previous.weights) ** MOMENTUM
+    variances = np.maximum(gmm.variances * (gmm.variances / previous.variances) ** MOMENTUM, variance_floor)
+    return Gmm(weights / weights.sum(), gmm.means + MOMENTUM * (gmm.means - previous.means), variances)

@@ -30,12 +30,6 @@ def mutual_information(log_likelihoods: np.ndarray, labels: np.ndarray, scale: f
     return float(speaker_information(log_likelihoods, labels, scale).mean())
 
 
-def segment_means(log_likelihoods: np.ndarray, length: int) -> np.ndarray:
-    """One recording's [frames, speakers] -> [segments, speakers]. Frames after the last whole segment are left out."""
-    count = len(log_likelihoods) // length
-    return log_likelihoods[: count * length].reshape(count, length, log_likelihoods.shape[1]).mean(1)
-
-
 def fit_scale(log_likelihoods: np.ndarray, labels: np.ndarray) -> float:
     """The factor on segments' mean log-likelihoods that gives the most information.
 

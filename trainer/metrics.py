@@ -1,4 +1,4 @@
-"""Error rates of verification trials. Scores and labels are [tests, speakers] throughout."""
+"""Error rates of verification trials. Scores and labels have one shape, with an element for each trial."""
 
 import numpy as np
 
@@ -25,20 +25,23 @@ def equal_error_rate(scores: np.ndarray, is_target: np.ndarray) -> float:
     return _crossing(*error_curve(scores, is_target))
 
 
-def equal_error_interval(scores: np.ndarray, is_target: np.ndarray, seed: int = 0) -> tuple[float, float]:
-    """95 %, by resampling speakers: the trials of one speaker are far from independent."""
-    rng, speakers = np.random.default_rng(seed), scores.shape[1]
-    tests, enrolled = np.divmod(np.arange(scores.size), speakers)
-    talkers = is_target.argmax(1)[tests]
+def equal_error_interval(
+    scores: np.ndarray, is_target: np.ndarray, talkers: np.ndarray, enrolled: np.ndarray, seed: int = 0
+) -> tuple[float, float]:
+    """95 %, by resampling speakers: the trials of one speaker are far from independent.
+
+    All are [trials]. `talkers` and `enrolled` number the speakers on a trial's two sides.
+    """
+    rng, speakers = np.random.default_rng(seed), 1 + max(talkers.max(), enrolled.max())
     # Only the order among owners' scores matters, so each resample needs a count for few distinct ranks.
     edges = np.unique(scores[is_target])
-    ranks = np.searchsorted(edges, scores.ravel(), "left") + np.searchsorted(edges, scores.ravel(), "right")
+    ranks = np.searchsorted(edges, scores, "left") + np.searchsorted(edges, scores, "right")
     rates = []
     for _ in range(min(RESAMPLES, max(200, 10**8 // scores.size))):
         draws = rng.multinomial(speakers, np.full(speakers, 1 / speakers))
-        weights = draws[talkers] * np.where(is_target.ravel(), 1, draws[enrolled])
-        if weights @ is_target.ravel() and weights @ ~is_target.ravel():
-            rates.append(_crossing(*_curve(ranks, is_target.ravel(), weights)))
+        weights = draws[talkers] * np.where(is_target, 1, draws[enrolled])
+        if weights @ is_target and weights @ ~is_target:
+            rates.append(_crossing(*_curve(ranks, is_target, weights)))
     low, high = np.percentile(rates, [2.5, 97.5])
     return float(low), float(high)
 

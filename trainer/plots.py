@@ -1,6 +1,7 @@
 """Figures of error rates, and of information against cost."""
 
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,11 @@ DET_TICKS = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])  # percent
 KINDS = *FAMILIES, "combined", "learned"
 
 
+def image(figure: Figure, kind: str = "png") -> bytes:
+    figure.savefig(file := BytesIO(), format=kind)
+    return file.getvalue()
+
+
 def det(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
     """Each label's (false accepts, false rejects), on normal-deviate axes."""
     figure = Figure((5, 5), layout="constrained")
@@ -24,7 +30,9 @@ def det(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
     axes.set(xlim=ticks[[0, -1]], xticks=ticks, xticklabels=labels, xlabel="false accepts, %")
     axes.set(ylim=ticks[[0, -1]], yticks=ticks, yticklabels=labels, ylabel="false rejects, %")
     axes.grid(alpha=0.3)
-    axes.legend(lines, [label.replace("$", r"\$") for label in curves])  # a pair of $ would start a formula
+    for text, label in zip(axes.legend(lines, ["-"] * len(lines)).texts, curves, strict=True):
+        # Given to `legend`, a name with a pair of $ would be a formula, and one that starts with _ might be dropped.
+        text.set(text=label.encode(errors="replace").decode(), parse_math=False)
     return figure
 
 

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.mixture import GaussianMixture
 
-from trainer import gmm
+from trainer import gmm, ubm
+from trainer.rows import Rows, spread, spread_over
 
 
 def clustered(seed, count=3000, clusters=4, width=3):
@@ -35,6 +36,36 @@ def test_fits_as_well_as_scikit_learn(gaussians):
     assert ours.weights.shape == (gaussians,)
     assert ours.weights.sum() == pytest.approx(1)
     assert gmm.log_likelihoods(ours, frames).mean() > theirs - 0.1
+
+
+def test_frames_on_disk_converge_as_in_scikit_learn_however_the_jobs_are_cut(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    frames, rows = clustered(0, 20_000, clusters=40, width=6) / np.float32(3), Rows(tmp_path / "frames")
+    for part in np.split(frames, [0, 10, 3000, 3000, 12_000]):
+        rows.add(part)
+    rows.save()
+    whole = ubm.fit_ubm(rows, 16, seed=0)
+    monkeypatch.setattr(ubm, "JOB_FRAMES", 2000)
+    np.testing.assert_allclose(ubm.fit_ubm(rows, 16, seed=0).means, whole.means, atol=1e-4)
+    grown = gmm.fit(spread(frames, 16 * gmm.GROWING_FRAMES), 16)
+    start = {"weights_init": grown.weights, "means_init": grown.means, "precisions_init": 1 / grown.variances}
+    theirs = GaussianMixture(16, covariance_type="diag", **start).fit(frames).score(frames)
+    assert gmm.log_likelihoods(whole, frames).mean() > theirs - 0.01
+
+
+@given(seed=st.integers(0, 1000), gaussians=st.integers(1, 12))
+def test_converging_never_ends_below_one_plain_pass(seed, gaussians):
+    frames = clustered(seed, 1000)
+    start = gmm.Gmm(np.full(gaussians, 1 / gaussians), frames[:gaussians], np.full((gaussians, 3), 9.0))
+    plain = gmm.maximisation(gmm.expectation(start, frames), gmm.VARIANCE_FLOOR * frames.var(0))
+    end = gmm.converge(start, lambda model: gmm.expectation(model, frames))
+    assert gmm.log_likelihoods(end, frames).mean() > gmm.log_likelihoods(plain, frames).mean() - 1e-4
+
+
+@given(cuts=st.lists(st.integers(0, 50)), most=st.integers(1, 60))
+def test_a_sample_is_the_same_however_the_frames_are_cut(cuts, most):
+    sample = spread_over(np.split(np.arange(50), sorted(cuts)), 50, most)
+    assert sample.tolist() == spread(np.arange(50), most).tolist() and len(set(sample)) == min(most, 50)
 
 
 def test_the_seed_fixes_the_model():

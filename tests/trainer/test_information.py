@@ -77,7 +77,8 @@ def test_a_speaker_without_items_still_competes():
 def test_the_fitted_scale_counts_a_segments_independent_frames(repeats):
     def segments(seed):
         frames, labels = draw(9 * 2000, seed, 0.3)
-        return info.segment_means(true_logs(frames.repeat(repeats, 0), 0.3), 9 * repeats), labels[::9]
+        logs = true_logs(frames.repeat(repeats, 0), 0.3)
+        return logs.reshape(-1, 9 * repeats, logs.shape[1]).mean(1), labels[::9]
 
     scale = info.fit_scale(*segments(0))
     assert scale == pytest.approx(9, rel=0.05)
@@ -97,11 +98,6 @@ def test_useless_scores_give_no_information():
     (frames, labels), (others, _) = draw(500, 0, 0), draw(500, 1, 0)
     scale = info.fit_scale(true_logs(frames), labels)
     assert info.mutual_information(true_logs(others), labels, scale) == pytest.approx(0, abs=0.01)
-
-
-def test_segments_leave_out_the_remainder():
-    assert info.segment_means(np.arange(7.0)[:, None], 3).tolist() == [[1], [4]]
-    assert info.segment_means(np.zeros((2, 5)), 3).shape == (0, 5)
 
 
 def test_intervals_cover_the_true_mean_as_often_as_they_claim():

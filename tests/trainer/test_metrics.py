@@ -12,9 +12,14 @@ def trials(speakers, clips, distance, seed=0):
     return distance * (x - distance / 2), is_target
 
 
+def interval(scores, is_target):
+    tests, enrolled = np.indices(scores.shape).reshape(2, -1)
+    return metrics.equal_error_interval(scores.ravel(), is_target.ravel(), is_target.argmax(1)[tests], enrolled)
+
+
 def test_the_equal_error_rate_of_two_gaussians_lies_in_its_interval():
     scores, is_target = trials(30, 40, distance=2)
-    low, high = metrics.equal_error_interval(scores, is_target)
+    low, high = interval(scores, is_target)
     assert metrics.equal_error_rate(scores, is_target) == pytest.approx(norm.cdf(-1), abs=0.015)
     assert low < norm.cdf(-1) < high < low + 0.05
 
@@ -22,7 +27,7 @@ def test_the_equal_error_rate_of_two_gaussians_lies_in_its_interval():
 def test_the_interval_widens_when_errors_belong_to_few_speakers():
     scores, is_target = trials(20, 20, distance=8)
     scores[:40] = np.where(is_target[:40], -100, scores[:40])
-    low, high = metrics.equal_error_interval(scores, is_target)
+    low, high = interval(scores, is_target)
     assert low < 0.02 and high > 0.18
 
 

@@ -62,7 +62,7 @@ def test_the_report_opens_with_the_choice_and_keeps_names_as_text(selected):
 
 
 def test_no_speech_is_left_behind(selected):
-    assert [path.name for path in (selected / "cache").iterdir()] == ["results"]
+    assert {path.suffix for path in selected.rglob("*") if path.is_file()} == {".csv", ".html", ".json", ".toml"}
 
 
 def test_an_interrupted_run_resumes_and_ends_the_same(corpus, selected, tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ from trainer.graphs.tensor import Builder
 from trainer.information import decision_information
 from trainer.plan import Feature, Plan
 from trainer.study import frames, panels
+from trainer.study.cache import Cache
 from trainer.study.panels import CONFIRMING, RANKING, prepare
 
 
@@ -46,7 +47,7 @@ def test_speakers_with_one_session_become_the_background(corpus, tmp_path, monke
     monkeypatch.setattr(panels, "BACKGROUND_SECONDS", 20)
     monkeypatch.setattr(panels, "ENOUGH_SPEAKERS", 3)
     others = write_corpus(tmp_path / "others", speakers=3, sessions=1, seconds=15, first=10)
-    (panel,) = prepare(read_corpora([corpus, others]), tmp_path / "cache").panels
+    (panel,) = prepare(read_corpora([corpus, others]), tmp_path).panels
     assert len(panel.members) == 6 and not any(member.one_session for member in panel.members)
     assert panel.background and not set(panel.background) & clips_of(panel.members)
 
@@ -57,7 +58,7 @@ def test_one_session_is_said_plainly(tmp_path):
 
 
 def test_a_panel_holds_one_corpus(corpus, tmp_path):
-    study = prepare(read_corpora([corpus, shutil.copytree(corpus, tmp_path / "twin")]), tmp_path / "cache")
+    study = prepare(read_corpora([corpus, shutil.copytree(corpus, tmp_path / "twin")]), tmp_path)
     assert [len({member.corpus for member in panel.members}) for panel in study.panels] == [1, 1, 1, 1]
 
 
@@ -67,9 +68,11 @@ def test_known_speakers_are_not_measured(corpus, tmp_path):
         prepare(read_corpora([corpus]), tmp_path, known={"speaker0", "speaker1", "speaker2"})
 
 
-def test_other_audio_or_another_seed_never_meets_the_same_cache(corpus, tmp_path):
+def test_other_audio_or_another_seed_never_meets_the_same_cache(corpus, tmp_path, tmp_path_factory):
     recordings, options = read_corpora([corpus]), ({}, {}, {"seed": 1}, {"acoustics": Acoustics(RATE)})
-    first, same, *others = (prepare(recordings, tmp_path, **each).cache for each in options)
+    first, same, *others = (
+        Cache(tmp_path, prepare(recordings, tmp_path_factory.mktemp("arrays"), **each).checksum()) for each in options
+    )
     first.save("key", 1)
     assert same.load("key") == 1 and not any("key" in cache for cache in others)
 
@@ -81,8 +84,8 @@ def test_cached_columns_are_what_the_plans_own_graph_gives(corpus, tmp_path):
     frames.extract(study, [plan])
     signal = Signal(Builder(), plan.framing)
     add_frames(signal, features, frames.centres(study, plan))
-    (outputs,) = FrontEnd.of(signal)(study.audio()[1:2])
-    np.testing.assert_allclose(frames.frames(study, plan)[1], speech_frames(outputs), rtol=2e-3, atol=2e-3)
+    (outputs,) = FrontEnd.of(signal)([study.audio()[1]])
+    np.testing.assert_allclose(frames.Frames(study, plan)[1], speech_frames(outputs), rtol=2e-3, atol=2e-3)
 
 
 def test_decision_information_finds_the_scale():

@@ -78,6 +78,14 @@ def test_never_writes_over_what_is_not_a_model(corpus, capsys):
     assert "not a model" in capsys.readouterr().err
 
 
+def test_damaged_files_and_a_speaker_with_one_short_clip_do_not_stop_training(corpus, tmp_path, caplog):
+    untidy = write_corpus(shutil.copytree(corpus, tmp_path / "untidy"), speakers=1, sessions=1, seconds=0.02, first=10)
+    for path in untidy.glob("*/session1/take.wav"):
+        soundfile.write(path.with_name("nan.wav"), [float("nan")] * RATE, RATE, "FLOAT")
+    assert train(untidy, tmp_path / "model") == 0
+    assert "Skipped 10 file(s) from where they are damaged" in caplog.text
+
+
 def test_a_silent_corpus_is_an_error(tmp_path, capsys):
     for path in write_corpus(tmp_path / "silent", speakers=10).rglob("*.wav"):
         soundfile.write(path, [0.0] * 9 * RATE, RATE)
@@ -93,7 +101,7 @@ def test_evaluate_reports_and_plots(trained, tmp_path, capsys, caplog):
     assert report == json.loads((tmp_path / "out/report.json").read_text())
     assert (report["speakers"], report["clips"]) == (6, 18)
     assert report["eer_interval_percent"][0] <= report["eer_percent"] < 20
-    assert "Left out others/speaker60" in caplog.text
+    assert "1 enrolment(s) with under 5 s of speech: others/speaker60" in caplog.text
     assert (tmp_path / "out/det.png").read_bytes().startswith(b"\x89PNG")
 
 

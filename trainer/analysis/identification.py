@@ -7,9 +7,10 @@ import numpy as np
 from trainer import gmm, information
 from trainer.corpus import group
 from trainer.plan import Plan
-from trainer.study import frames as store
+from trainer.rows import spread
+from trainer.study.frames import Frames
 from trainer.study.panels import Panel, Study
-from trainer.study.scores import clip_scores, frame_scores, spread
+from trainer.study.scores import clip_scores, frame_scores
 
 MOST_SPEAKERS = 30  # as in G
 CLOSED_FRAMES = 600  # per speaker
@@ -35,7 +36,7 @@ def panel_of(study: Study) -> Panel:
 
 
 def identify(study: Study, plan: Plan) -> Identification:
-    frames, panel, (feature,) = store.frames(study, plan), panel_of(study), plan.features
+    frames, panel, (feature,) = Frames(study, plan), panel_of(study), plan.features
     enrolments = [frames[member.enrolment] for member in panel.members]
     models = [gmm.fit(own, plan.gaussians, study.seed) for own in enrolments]
     closed = frame_scores(models, [spread(own, CLOSED_FRAMES) for own in enrolments], np.arange(len(models)))

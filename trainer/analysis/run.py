@@ -3,20 +3,22 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
+
+from matplotlib.figure import Figure
 
 from trainer import plots
 from trainer.analysis import figures
 from trainer.analysis.identification import identify, panel_of
 from trainer.analysis.verification import Verification, verify
 from trainer.corpus import Recording
-from trainer.extract import in_parallel
+from trainer.outputs import publish, scratch
 from trainer.plan import FAMILIES, Feature, Framing, Plan
 from trainer.study.frames import extract
 from trainer.study.panels import Study, prepare
 from trainer.study.scores import most_gaussians
-from trainer.study.tables import write_table
+from trainer.study.tables import as_csv
 from trainer.trials import CLIP_SECONDS
+from trainer.workers import in_parallel
 
 FRAME_MS, HOP_MS, BANDS = 25, 10, 23
 ORDERS, SPEAKER_GAUSSIANS = (2, 6, 10, 14, 18, 22), 32
@@ -41,14 +43,16 @@ def analyze(
     seed: int = 0,
 ) -> dict[str, Verification]:
     """Writes the figures and their tables, and returns G's Table 1."""
-    folder.mkdir(parents=True, exist_ok=True)
     framing = Framing(sample_rate, FRAME_MS, HOP_MS)
-    with TemporaryDirectory(dir=folder, prefix="frames-") as cache:
-        study = prepare(recordings, Path(cache), sample_rate, clip_seconds, seed=seed)
+    with scratch(folder) as arrays:
+        study = prepare(recordings, arrays, sample_rate, clip_seconds, seed=seed)
         for warning in study.warnings():
             log.warning("%s", warning)
-        _identification(study, framing, folder)
-        return _verification(study, framing, folder)
+        files = _identification(study, framing)
+        table, det = _verification(study, framing)
+    rows = [{"name": name} | row._asdict() for name, row in table.items()]
+    publish(folder, files | {"table.csv": as_csv(rows), "det.png": plots.image(det)})
+    return table
 
 
 def summary(table: dict[str, Verification]) -> str:
@@ -57,7 +61,7 @@ def summary(table: dict[str, Verification]) -> str:
     return "\n".join(lines)
 
 
-def _identification(study: Study, framing: Framing, folder: Path) -> None:
+def _identification(study: Study, framing: Framing) -> dict[str, bytes]:
     def plain(family: str, order: int, gaussians: int) -> Plan:
         return Plan(framing, (Feature(family, order, BANDS, 0, False, "none"),), gaussians)
 
@@ -66,21 +70,20 @@ def _identification(study: Study, framing: Framing, folder: Path) -> None:
     extract(study, plans)
     rows = list(in_parallel(identify, [(study, plan) for plan in plans], "identifying"))
     by_order, by_gaussians = rows[: -len(KIM_GAUSSIANS)], rows[-len(KIM_GAUSSIANS) :]
-    write_table(folder / "order.csv", [row._asdict() for row in by_order])
-    write_table(folder / "gaussians.csv", [row._asdict() for row in by_gaussians])
-    figures.bounds(by_order, len(panel_of(study).members)).savefig(folder / "bounds.png")
-    figures.against_order(by_order).savefig(folder / "order.png")
-    figures.against_gaussians(by_gaussians).savefig(folder / "gaussians.png")
+    return {
+        "order.csv": as_csv([row._asdict() for row in by_order]),
+        "gaussians.csv": as_csv([row._asdict() for row in by_gaussians]),
+        "bounds.png": plots.image(figures.bounds(by_order, len(panel_of(study).members))),
+        "order.png": plots.image(figures.against_order(by_order)),
+        "gaussians.png": plots.image(figures.against_gaussians(by_gaussians)),
+    }
 
 
-def _verification(study: Study, framing: Framing, folder: Path) -> dict[str, Verification]:
+def _verification(study: Study, framing: Framing) -> tuple[dict[str, Verification], Figure]:
     gaussians = min(UBM_GAUSSIANS, most_gaussians(study, framing))
     if gaussians < UBM_GAUSSIANS:
         log.warning("The background speech supports %d Gaussians, where the paper has %d.", gaussians, UBM_GAUSSIANS)
     plans = [Plan(framing, (feature,), gaussians) for feature in TABLE_1.values()]
     extract(study, plans)
     rows, curves = zip(*in_parallel(verify, [(study, plan) for plan in plans], "verifying"), strict=True)
-    table = dict(zip(TABLE_1, rows, strict=True))
-    write_table(folder / "table.csv", [{"name": name} | row._asdict() for name, row in table.items()])
-    plots.det(dict(zip(TABLE_1, curves, strict=True))).savefig(folder / "det.png")
-    return table
+    return dict(zip(TABLE_1, rows, strict=True)), plots.det(dict(zip(TABLE_1, curves, strict=True)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from trainer import gmm, information, metrics
 from trainer.plan import Plan
-from trainer.study import frames as store
+from trainer.study.frames import Frames
 from trainer.study.panels import Study
 from trainer.study.scores import Scores, background_models, clip_scores, decision_bits, eer_percent, frame_bits, trials
 
@@ -24,7 +24,7 @@ class Verification(NamedTuple):
 
 def verify(study: Study, plan: Plan) -> tuple[Verification, tuple[np.ndarray, np.ndarray]]:
     """The row of G's Table 1, and the error curve."""
-    frames, (feature,), per_frame, ratios = store.frames(study, plan), plan.features, [], []
+    frames, (feature,), per_frame, ratios = Frames(study, plan), plan.features, [], []
     for panel, ubm in zip(study.panels, background_models(study, frames, plan.gaussians), strict=True):
         models, (clips, labels) = [gmm.adapt(ubm, frames[m.enrolment]) for m in panel.members], panel.tests()
         by_frame, by_clip = clip_scores([ubm, *models], [frames[clip] for clip in clips], labels)

@@ -9,6 +9,7 @@ from trainer.cli import deploy
 from trainer.cli.arguments import parse
 
 ERROR, INTERRUPTED = 2, 130
+EXTRAS = {"torch": "learn", "distributed": "cluster", "dask": "cluster"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,11 +20,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             return deploy.deploy(args)
         from trainer.cli import commands  # here, so that --help works without the extras
 
-        return getattr(commands, args.command.replace("-", "_"))(args)
+        return commands.run(args)
     except KeyboardInterrupt:
         return INTERRUPTED
     except ModuleNotFoundError as error:
-        extra = "learn" if error.name == "torch" else "train"
+        extra = EXTRAS.get(error.name or "", "train")
         message = f"This needs {error.name}. In the voxverify checkout, run: pip install '.[{extra}]'"
     except (EdgeError, OSError) as error:
         message = str(error)

@@ -9,7 +9,7 @@ from firmware_sim.boards import BOARDS
 from trainer.cli import deploy
 from trainer.plan import FAMILIES
 
-CORPUS_HELP = "a folder laid out as <speaker>/<session>/<file> or <speaker>/<file>"
+CORPUS_HELP = "a folder of <speaker>/<session>/<file> or <speaker>/<file>; a CSV or TSV list; or a Kaldi data folder"
 
 
 def _seed(text: str) -> int:
@@ -71,6 +71,13 @@ OPTIONS: dict[str, dict] = {
     },
     "--board": {"choices": BOARDS, "help": "take the cost from instructions on this emulated board (needs qemu)"},
     "--confirm-all": {"action": "store_true", "help": "run trials on every candidate, not only the finalists"},
+    "--trials": {
+        "metavar": "LIST",
+        "type": Path,
+        "help": "score these `1 a.wav b.wav` lines. Their paths start from the folder CORPUS",
+    },
+    "--scheduler": {"metavar": "ADDRESS", "help": "work on this Dask cluster, in place of this machine's cores"},
+    "--verbose": {"action": "store_true", "help": "name all that is skipped, not only the first few of each kind"},
     "--json": {"action": "store_true", "help": "print the result as JSON"},
 }
 
@@ -82,7 +89,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     def command(name: str, summary: str, output: str, *options: str) -> ArgumentParser:
         subparser = commands.add_parser(name, help=summary, description=summary)
         subparser.add_argument("-o", "--output", metavar=output, type=Path, required=True)
-        for option in options:
+        for option in (*options, "--scheduler", "--verbose"):
             subparser.add_argument(option, **OPTIONS[option])
         return subparser
 
@@ -92,11 +99,12 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     select = command("select-features", summary, "DIR", *question, "--rooms", "--noise", *study)
     select.add_argument("corpora", metavar="CORPUS", type=Path, nargs="+", help=CORPUS_HELP)
 
-    options = "--plan", "--rooms", "--noise", "--false-accept", "--cache", "--seed"
+    options: tuple[str, ...] = "--plan", "--rooms", "--noise", "--false-accept", "--cache", "--seed"
     train = command("train", "train, calibrate and export a model", "MODEL", *options)
     train.add_argument("corpora", metavar="CORPUS", type=Path, nargs="+", help=CORPUS_HELP)
 
-    evaluate = command("evaluate", "measure a model's errors on a corpus", "DIR", "--clip-seconds", "--json")
+    options = "--trials", "--clip-seconds", "--json"
+    evaluate = command("evaluate", "measure a model's errors on a corpus", "DIR", *options)
     evaluate.add_argument("model", metavar="MODEL", help="a bundled model or a model's folder")
     evaluate.add_argument("corpora", metavar="CORPUS", type=Path, nargs="+", help=CORPUS_HELP)
 

@@ -2,15 +2,20 @@
 
 import json
 import logging
-import shutil
 from argparse import Namespace
+from contextlib import ExitStack
 
 from edge import Model
-from trainer import evaluate as evaluation
+from trainer import skips
 from trainer import train as training
 from trainer.analysis import run as analysis
 from trainer.augment import Acoustics
 from trainer.corpus import read_corpora
+from trainer.errors import TrainerError
+from trainer.evaluation import protocol
+from trainer.evaluation import run as evaluation
+from trainer.layouts.pairs import read_pairs
+from trainer.outputs import scratch
 from trainer.plan import Plan
 from trainer.selection.question import Question
 from trainer.selection.run import select
@@ -19,6 +24,17 @@ TARGET_MISSED = 1
 FEW_OWNERS = 0.5
 
 log = logging.getLogger(__name__)
+
+
+def run(args: Namespace) -> int:
+    skips.log.setLevel(logging.INFO if args.verbose else logging.WARNING)
+    commands = {"select-features": select_features, "train": train, "evaluate": evaluate, "analyze": analyze}
+    with skips.reported(), ExitStack() as stack:
+        if args.scheduler:
+            from trainer.cluster import on_cluster  # here, because it needs an extra
+
+            stack.enter_context(on_cluster(args.scheduler))
+        return commands[args.command](args)
 
 
 def select_features(args: Namespace) -> int:
@@ -54,8 +70,9 @@ def train(args: Namespace) -> int:
         false_accept=args.false_accept,
         seed=args.seed,
     )
-    if not args.cache:
-        shutil.rmtree(cache, ignore_errors=True)
+    if not args.cache and cache.exists():
+        with scratch(cache.parent) as doomed:  # moved first, since a half-deleted cache could pass for a whole one
+            cache.rename(doomed / cache.name)
     print(
         f"Wrote {args.output}. It promises a false-accept rate of {calibration.false_accept:g} by default, "
         f"and its data supports rates down to {calibration.lowest_false_accept:g}.\n"
@@ -68,7 +85,13 @@ def train(args: Namespace) -> int:
 
 def evaluate(args: Namespace) -> int:
     model = Model.load(args.model)
-    report = evaluation.evaluate(model, read_corpora(args.corpora), args.output, args.clip_seconds)
+    if not args.trials:
+        trials = protocol.of_corpus(read_corpora(args.corpora), model.sample_rate, args.clip_seconds)
+    elif len(args.corpora) == 1 and args.corpora[0].is_dir():
+        trials = protocol.of_pairs(read_pairs(args.trials, args.corpora[0]), model.sample_rate)
+    else:
+        raise TrainerError("With --trials, CORPUS is the one folder that the list's paths start from.")
+    report = evaluation.evaluate(model, trials, args.output)
     print(json.dumps(report) if args.json else evaluation.summary(report))
     return 0
 

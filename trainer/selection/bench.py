@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 from edge import Model
 from trainer import cost
 from trainer.errors import TrainerError
-from trainer.extract import in_parallel
 from trainer.plan import Plan
 from trainer.selection import space
 from trainer.selection.confirm import confirm
 from trainer.selection.measure import Information, measure
+from trainer.study.cache import Cache
 from trainer.study.frames import extract
 from trainer.study.panels import Study
 from trainer.study.scores import most_gaussians
+from trainer.workers import in_parallel
 
 Job = Callable[[Study, Plan], Any]
 
@@ -50,8 +51,8 @@ class Candidate:
 
 
 class Bench:
-    def __init__(self, study: Study, board: str | None = None) -> None:
-        self._study, self._board = study, board
+    def __init__(self, study: Study, cache: Cache, board: str | None = None) -> None:
+        self._study, self._cache, self._board = study, cache, board
         self._candidates: dict[Plan, Candidate] = {}
 
     @property
@@ -76,7 +77,7 @@ class Bench:
 
     def _on_board(self, prices: dict[Plan, Price], board: str) -> dict[Plan, Price]:
         """In one batch, because an emulator is slow to start."""
-        cache, keys = self._study.cache, {plan: (board, _key(price, plan)) for plan in prices}
+        cache, keys = self._cache, {plan: (board, _key(price, plan)) for plan in prices}
         if new := [plan for plan in prices if keys[plan] not in cache]:
             for plan, ms in zip(new, cost.board_ms(list(map(cost.stand_in, new)), board), strict=True):
                 cache.save(keys[plan], round(ms, 4))
@@ -86,12 +87,13 @@ class Bench:
         return plan.gaussians <= max(*space.FIRST_GAUSSIANS, most_gaussians(self._study, plan.framing))
 
     def _undone(self, job: Job, plans: Iterable[Plan]) -> list[Plan]:
-        return [plan for plan in plans if _key(job, plan) not in self._study.cache]
+        return [plan for plan in plans if _key(job, plan) not in self._cache]
 
     def _results(self, job: Job, plans: Collection[Plan], label: str) -> list[tuple[Plan, Any]]:
-        if jobs := [(job, self._study, plan) for plan in self._undone(job, plans)]:
-            list(in_parallel(_run_and_save, jobs, label))
-        return [(plan, self._study.cache.load(_key(job, plan))) for plan in plans]
+        if new := self._undone(job, plans):
+            for plan, result in zip(new, in_parallel(job, [(self._study, plan) for plan in new], label), strict=True):
+                self._cache.save(_key(job, plan), result)
+        return [(plan, self._cache.load(_key(job, plan))) for plan in plans]
 
 
 def price(study: Study, plan: Plan) -> Price | None:
@@ -103,10 +105,6 @@ def price(study: Study, plan: Plan) -> Price | None:
     speech = study.audio()[study.members[0].enrolment]
     measured = round(cost.measured_ms(graphs, speech, study.sample_rate), 4)
     return Price(round(cost.counted_ms(graphs), 4), measured, sum(map(len, graphs.values())))
-
-
-def _run_and_save(job: Job, study: Study, plan: Plan) -> None:
-    study.cache.save(_key(job, plan), job(study, plan))
 
 
 def _key(job: Job, plan: Plan) -> tuple[object, ...]:

@@ -23,7 +23,7 @@ Terms = dict[int, np.ndarray]
 
 def confirm(study: Study, plan: Plan) -> float:
     """The equal error rate in percent, on the clips that no ranking has seen."""
-    ubms = background_models(study, store.frames(study, plan), plan.gaussians)
+    ubms = background_models(study, store.Frames(study, plan), plan.gaussians)
     return round(eer_percent(device_scores(study, plan, ubms, CONFIRMING)), 2)
 
 

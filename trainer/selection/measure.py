@@ -1,6 +1,5 @@
 """How much a plan tells about the speaker, on the ranking clips."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +9,12 @@ from edge.pipeline import stacked
 from trainer import gmm, information
 from trainer.graphs.tensor import Builder
 from trainer.plan import Plan
+from trainer.rows import spread
 from trainer.selection.confirm import device_scores
 from trainer.streams.gmm import GmmStream
-from trainer.study import frames as store
+from trainer.study.frames import Frames
 from trainer.study.panels import RANKING, Panel, Study
-from trainer.study.scores import Scores, background_models, decision_bits, eer_percent, frame_bits, frame_scores, spread
+from trainer.study.scores import Scores, background_models, decision_bits, eer_percent, frame_bits, frame_scores
 
 BLOCK_FRAMES = 48  # several of the device's blocks at once
 FRAMES_PER_CLIP = 24  # for the frame-level estimate
@@ -29,7 +29,7 @@ class Information(NamedTuple):
 
 
 def measure(study: Study, plan: Plan) -> Information:
-    frames = store.frames(study, plan)
+    frames = Frames(study, plan)
     ubms = background_models(study, frames, plan.gaussians)
     pairs = list(zip(study.panels, ubms, strict=True))
     if plan.learned:
@@ -42,7 +42,7 @@ def measure(study: Study, plan: Plan) -> Information:
     return Information(*(round(float(figure), 4) for figure in figures))
 
 
-def _stream_scores(panel: Panel, ubm: gmm.Gmm, frames: Sequence[np.ndarray]) -> Scores:
+def _stream_scores(panel: Panel, ubm: gmm.Gmm, frames: Frames) -> Scores:
     """The device's own scoring, on cached frames."""
     stream, builders = GmmStream(ubm, BLOCK_FRAMES), [Builder() for _ in range(3)]
     stream.gather(builders[0])
@@ -54,8 +54,9 @@ def _stream_scores(panel: Panel, ubm: gmm.Gmm, frames: Sequence[np.ndarray]) -> 
 
     def gathered(clip: int) -> Tensors:
         stage.reset()
-        for start in range(0, len(frames[clip]), BLOCK_FRAMES):
-            block = frames[clip][start : start + BLOCK_FRAMES]
+        rows = frames[clip]
+        for start in range(0, len(rows), BLOCK_FRAMES):
+            block = rows[start : start + BLOCK_FRAMES]
             tensors["frames"][: len(block)] = block
             tensors["weights"][:, 0] = np.arange(BLOCK_FRAMES) < len(block)
             stage()
@@ -66,6 +67,6 @@ def _stream_scores(panel: Panel, ubm: gmm.Gmm, frames: Sequence[np.ndarray]) -> 
     return Scores(np.array([scoring(voiceprints | gathered(clip))["scores"][:, 0] for clip in clips]), labels)
 
 
-def _frame_scores(panel: Panel, ubm: gmm.Gmm, frames: Sequence[np.ndarray]) -> Scores:
+def _frame_scores(panel: Panel, ubm: gmm.Gmm, frames: Frames) -> Scores:
     models, (clips, labels) = [gmm.adapt(ubm, frames[m.enrolment]) for m in panel.members], panel.tests(RANKING)
     return frame_scores(models, [spread(frames[clip], FRAMES_PER_CLIP) for clip in clips], labels)

@@ -3,18 +3,18 @@
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from trainer import plots
+from trainer.outputs import publish
 from trainer.plan import PLAN
 from trainer.selection.bench import Candidate
 from trainer.selection.question import KEPT_SHARE, Answer, Question, confirmed, frontier, keeping
 from trainer.study.panels import CONFIRMING, RANKING, Study
-from trainer.study.tables import write_table
+from trainer.study.tables import as_csv
 
 NEAREST = "nearest.toml"
 SATURATED_SHARE = 0.95  # of the most bits that there can be
@@ -32,10 +32,8 @@ class Report:
     def write(self, folder: Path) -> None:
         """A plan that misses the target gets another name, so that no script trains it by mistake."""
         kept, stale = (PLAN, NEAREST) if self.answer.met else (NEAREST, PLAN)
-        (folder / stale).unlink(missing_ok=True)
-        (folder / kept).write_text(self.answer.candidate.plan.to_toml(), "utf-8")
-        write_table(folder / "candidates.csv", self._rows())
-        (folder / "report.html").write_text(self._page(), "utf-8", errors="replace")
+        plan, page = self.answer.candidate.plan.to_toml().encode(), self._page().encode(errors="replace")
+        publish(folder, {kept: plan, stale: None, "candidates.csv": as_csv(self._rows()), "report.html": page})
 
     def summary(self) -> str:
         pick = self.answer.candidate
@@ -127,5 +125,4 @@ class Report:
             least_bits=KEPT_SHARE * keeping(self.candidates, 1).bits if is_default else None,
             max_cost=self.question.max_cost,
         )
-        figure.savefig(file := BytesIO(), format="svg")
-        return "data:image/svg+xml;base64," + b64encode(file.getvalue()).decode()
+        return "data:image/svg+xml;base64," + b64encode(plots.image(figure, "svg")).decode()

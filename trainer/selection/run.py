@@ -6,12 +6,14 @@ from pathlib import Path
 from trainer.augment import Acoustics
 from trainer.corpus import Recording
 from trainer.learning.stream import reused
+from trainer.outputs import scratch
 from trainer.plan import FAMILIES
 from trainer.selection import space
 from trainer.selection.bench import Bench
 from trainer.selection.question import Question
 from trainer.selection.report import Report
 from trainer.selection.search import search
+from trainer.study.cache import Cache
 from trainer.study.panels import prepare
 from trainer.trials import CLIP_SECONDS
 
@@ -33,13 +35,12 @@ def select(
     """Writes the plan, candidates.csv and report.html. `learned` names models whose networks compete too."""
     networks = [space.with_network(name, sample_rate) for name in learned]
     known = {speaker for plan in networks for speaker in reused(plan)[1]}
-    folder.mkdir(parents=True, exist_ok=True)
-    study = prepare(recordings, folder / "cache", sample_rate, clip_seconds, acoustics, known, seed)
-    bench = Bench(study, board)
-    search(bench, question, space.starts(families, sample_rate))
-    bench.add(networks)  # after the search, because a trained network has no neighbours
-    bench.confirm(bench.candidates if confirm_all else question.finalists(bench.candidates))
+    with scratch(folder) as arrays:
+        study = prepare(recordings, arrays, sample_rate, clip_seconds, acoustics, known, seed)
+        bench = Bench(study, Cache(folder / "cache", study.checksum()), board)
+        search(bench, question, space.starts(families, sample_rate))
+        bench.add(networks)  # after the search, because a trained network has no neighbours
+        bench.confirm(bench.candidates if confirm_all else question.finalists(bench.candidates))
     report = Report(study, question, bench.candidates, question.answer(bench.candidates), board)
     report.write(folder)
-    study.cache.drop_rows()
     return report

@@ -1,7 +1,7 @@
 """Decides who is measured, on which clips, and whose speech trains the background model."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -13,17 +13,21 @@ from edge.enroller import LEAST_SECONDS as LEAST_ENROLMENT_SECONDS
 from trainer.augment import Acoustics
 from trainer.corpus import Recording, by_speaker, decode, group
 from trainer.errors import TrainerError
-from trainer.extract import in_parallel, opened
+from trainer.extract import opened
 from trainer.graphs.voice import voice_graph
 from trainer.holdout import LEAST_SECONDS, folder_name
-from trainer.study.cache import Cache
+from trainer.rows import Rows
+from trainer.skips import skip
 from trainer.trials import CLIP_SECONDS, load_speaker
+from trainer.version import code_checksum
+from trainer.workers import in_parallel
 
 MOST_SPEAKERS, MOST_CLIPS = 64, 12
 ENOUGH_SPEAKERS = 10  # in a panel; among fewer, most feature sets tell everyone apart
 LEAST_CLIP_SECONDS = 0.3  # of speech
 BACKGROUND_SECONDS, LEAST_PIECE_SECONDS = 1200, 6
 CENTRING_FILES = 16
+AUDIO = "audio"
 
 ALL, RANKING, CONFIRMING = slice(0, 2), slice(0, 1), slice(1, 2)
 """Which halves of a member's test clips."""
@@ -37,7 +41,7 @@ class Member:
 
     corpus: str
     enrolment: int
-    halves: tuple[range, ...]  # two
+    halves: tuple[tuple[int, ...], ...]  # two
     one_session: bool
 
     def tests(self, halves: slice = ALL) -> list[int]:
@@ -64,7 +68,7 @@ class Study:
     panels: list[Panel]
     background_seconds: float  # of speech, for the panel that has least
     centring: list[Recording]  # where a running mean starts from
-    cache: Cache
+    folder: Path  # holds the clips and their frames, for one run
 
     @property
     def members(self) -> list[Member]:
@@ -75,8 +79,15 @@ class Study:
         """The information of features that never confuse two members of a panel."""
         return float(np.mean([np.log2(len(panel.members)) for panel in self.panels for _ in panel.members]))
 
-    def audio(self) -> list[np.ndarray]:
-        return np.split(*self.cache.rows("audio"))
+    def audio(self) -> Rows:
+        return Rows.load(self.folder / AUDIO)
+
+    def checksum(self) -> str:
+        """Of all that a measurement depends on. The code is part of it, so an upgrade never meets stale results."""
+        digest = sha256(ascii((code_checksum(), self.sample_rate, self.seed, self.panels)).encode())
+        for clip in self.audio():
+            digest.update(clip.tobytes())
+        return digest.hexdigest()
 
     def warnings(self) -> Iterator[str]:
         if alone := sum(member.one_session for member in self.members):
@@ -94,7 +105,7 @@ class Study:
 
 def prepare(
     recordings: Sequence[Recording],
-    cache: Path,
+    folder: Path,
     sample_rate: int = 16000,
     clip_seconds: float = CLIP_SECONDS,
     acoustics: Acoustics | None = None,
@@ -104,25 +115,25 @@ def prepare(
     """`known` names the folders of speakers who must not be measured. With `acoustics`, all speech is replayed."""
     rng = np.random.default_rng(seed)
     measured = _measured(by_speaker(recordings), known, rng)
-    clips, members = _members(measured, sample_rate, clip_seconds)
-    names = {own[0].speaker for own in measured}
+    names, audio, seconds = {own[0].speaker for own in measured}, Rows(folder.absolute() / AUDIO), []
     others = [recordings[i] for i in rng.permutation(len(recordings)) if recordings[i].speaker not in names]
-    pieces = list(_pieces(others, sample_rate))
-    enough = (
-        sum(map(len, pieces)) >= BACKGROUND_SECONDS * sample_rate / 2 and len(by_speaker(others)) >= ENOUGH_SPEAKERS
-    )
-    panels = _panels(members, range(len(clips), len(clips) + len(pieces)), folds=1 if enough else 2)
-    clips += pieces
-    if acoustics:
-        clips = [np.concatenate(list(acoustics.replays(clip, rng)), dtype=np.float32) for clip in clips]
-    store = Cache(cache, _checksum(clips, sample_rate, seed, panels))
-    store.save_rows("audio", np.concatenate(clips), list(map(len, clips)))
-    seconds = np.array([_speech_seconds(clip, sample_rate) for clip in clips])
-    background_seconds = min(float(seconds[list(panel.background)].sum()) for panel in panels)
+
+    def keep(clip: np.ndarray) -> int:
+        clip = np.concatenate(list(acoustics.replays(clip, rng)), dtype=np.float32) if acoustics else clip
+        seconds.append(_speech_seconds(clip, sample_rate))
+        return audio.add(clip)
+
+    members = list(_members(measured, sample_rate, clip_seconds, keep))
+    pieces = [keep(piece) for piece in _pieces(others, sample_rate)]
+    audio.save()
+    samples = np.array(audio.lengths)[pieces].sum()
+    enough = samples >= BACKGROUND_SECONDS * sample_rate / 2 and len(by_speaker(others)) >= ENOUGH_SPEAKERS
+    panels = _panels(members, pieces, folds=1 if enough else 2)
+    background_seconds = min(float(np.array(seconds)[list(panel.background)].sum()) for panel in panels)
     if background_seconds < LEAST_ENROLMENT_SECONDS:
         raise TrainerError("The recordings for the background model hold almost no speech. Check their level.")
     centring = others if enough else [own[0] for own in measured]
-    return Study(sample_rate, seed, panels, background_seconds, centring[:CENTRING_FILES], store)
+    return Study(sample_rate, seed, panels, background_seconds, centring[:CENTRING_FILES], folder.absolute())
 
 
 def _measured(
@@ -132,27 +143,30 @@ def _measured(
     unknown = [own for name, own in speakers.items() if folder_name(name) not in known]
     if len(unknown) < len(speakers):
         log.warning("%d speaker(s) are not measured: a network was trained on them.", len(speakers) - len(unknown))
-    usable = [own for own in unknown if sum(recording.seconds for recording in own) >= LEAST_SECONDS]
+    usable = []
+    for own in unknown:
+        if sum(recording.seconds for recording in own) >= LEAST_SECONDS:
+            usable.append(own)
+        else:
+            skip(f"speaker(s) with under {LEAST_SECONDS:g} s, who serve only as background", own[0].speaker)
     several = [own for own in usable if len({recording.session for recording in own}) > 1]
     pool = several if len(several) >= min(ENOUGH_SPEAKERS, max(4, len(usable) / 2)) else usable
     return [pool[index] for index in rng.permutation(len(pool))[:MOST_SPEAKERS]]
 
 
 def _members(
-    measured: Sequence[list[Recording]], sample_rate: int, clip_seconds: float
-) -> tuple[list[np.ndarray], list[Member]]:
-    clips: list[np.ndarray] = []
-    members, jobs = [], [(own, sample_rate, clip_seconds, MOST_CLIPS) for own in measured]
+    measured: Sequence[list[Recording]], sample_rate: int, clip_seconds: float, keep: Callable[[np.ndarray], int]
+) -> Iterator[Member]:
+    """`keep` stores a clip, and returns its index."""
+    jobs = [(own, sample_rate, clip_seconds, MOST_CLIPS) for own in measured]
     for speaker, own in zip(in_parallel(load_speaker, jobs, "reading"), measured, strict=True):
-        tests = [clip for clip in speaker.tests if _speech_seconds(clip, sample_rate) >= LEAST_CLIP_SECONDS]
-        if len(tests) < 2 or _speech_seconds(speaker.enrolment, sample_rate) < LEAST_ENROLMENT_SECONDS:
-            log.warning("Left out %s: too little speech for an enrolment and two test clips.", speaker.name)
+        clips = [clip for clip in speaker.tests if _speech_seconds(clip, sample_rate) >= LEAST_CLIP_SECONDS]
+        if len(clips) < 2 or _speech_seconds(speaker.enrolment, sample_rate) < LEAST_ENROLMENT_SECONDS:
+            skip("speaker(s) with too little speech for an enrolment and two test clips", speaker.name)
             continue
-        first, middle, end = (len(clips) + 1 + count for count in (0, len(tests) // 2, len(tests)))
-        halves = range(first, middle), range(middle, end)
-        members.append(Member(own[0].corpus, len(clips), halves, speaker.one_session))
-        clips += [speaker.enrolment, *tests]
-    return clips, members
+        enrolment, *tests = map(keep, [speaker.enrolment, *clips])
+        halves = tuple(tests[: len(tests) // 2]), tuple(tests[len(tests) // 2 :])
+        yield Member(own[0].corpus, enrolment, halves, speaker.one_session)
 
 
 def _pieces(recordings: Sequence[Recording], sample_rate: int) -> Iterator[np.ndarray]:
@@ -164,7 +178,7 @@ def _pieces(recordings: Sequence[Recording], sample_rate: int) -> Iterator[np.nd
             wanted -= min(each, recording.seconds)
 
 
-def _panels(members: list[Member], others: range, folds: int) -> list[Panel]:
+def _panels(members: list[Member], others: Sequence[int], folds: int) -> list[Panel]:
     """With two folds, each is measured against a background that holds the other's speech."""
     members, panels = sorted(members, key=lambda member: member.corpus), []
     for fold in (members[start::folds] for start in range(folds)):
@@ -181,13 +195,3 @@ def _panels(members: list[Member], others: range, folds: int) -> list[Panel]:
 
 def _speech_seconds(clip: np.ndarray, sample_rate: int) -> float:
     return sum(Detector(opened(voice_graph(sample_rate)), sample_rate).speech_in(clip)) / CELL_RATE
-
-
-def _checksum(clips: Sequence[np.ndarray], *settings: object) -> str:
-    """The trainer's own code is part of it, so that an upgrade never meets stale results."""
-    digest = sha256(ascii(settings).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    for clip in clips:
-        digest.update(clip.tobytes())
-    return digest.hexdigest()

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trainer import gmm, information, metrics
-from trainer.background import LEAST_FRAMES
 from trainer.plan import Framing
+from trainer.rows import spread_over
+from trainer.study.frames import Frames
 from trainer.study.panels import Study
+from trainer.ubm import LEAST_FRAMES
 
 UBM_FRAMES, UBM_FRAMES_PER_GAUSSIAN = 16_000, 150  # whichever is more; further frames add time and little else
 
@@ -23,18 +25,13 @@ def most_gaussians(study: Study, framing: Framing) -> int:
     return int(1000 * study.background_seconds / framing.hop_ms / LEAST_FRAMES)
 
 
-def background_models(study: Study, frames: Sequence[np.ndarray], gaussians: int) -> list[gmm.Gmm]:
+def background_models(study: Study, frames: Frames, gaussians: int) -> list[gmm.Gmm]:
     """A UBM for each panel."""
     ubms, wanted = {}, max(UBM_FRAMES, UBM_FRAMES_PER_GAUSSIAN * gaussians)
     for clips in {panel.background for panel in study.panels}:
-        pool = np.concatenate([frames[clip] for clip in clips])
-        ubms[clips] = gmm.fit(spread(pool, wanted), gaussians, study.seed)
+        pool = spread_over((frames[clip] for clip in clips), sum(frames.lengths[clip] for clip in clips), wanted)
+        ubms[clips] = gmm.fit(pool, gaussians, study.seed)
     return [ubms[panel.background] for panel in study.panels]
-
-
-def spread(frames: np.ndarray, most: int) -> np.ndarray:
-    """At most so many, evenly from first to last. Neighbours are much alike."""
-    return frames[np.linspace(0, len(frames) - 1, min(most, len(frames))).round().astype(int)]
 
 
 def frame_scores(models: Sequence[gmm.Gmm], clips: Sequence[np.ndarray], labels: np.ndarray) -> Scores:

@@ -1,18 +1,22 @@
-"""Writes results as CSV."""
+"""Results as CSV."""
 
 import csv
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from io import StringIO
+
+FORMULA_STARTS = tuple("=+-@\t\r")
 
 
-def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(rows[0])
-        writer.writerows(map(_cell, row.values()) for row in rows)
+def as_csv(rows: Sequence[Mapping[str, object]]) -> bytes:
+    writer = csv.writer(file := StringIO())
+    writer.writerow(rows[0])
+    writer.writerows(map(_cell, row.values()) for row in rows)
+    return file.getvalue().encode(errors="replace")
 
 
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, str) and value.startswith(FORMULA_STARTS):
+        return f"'{value}"  # or a spreadsheet would run it
     return round(value, 4) if isinstance(value, float) else value

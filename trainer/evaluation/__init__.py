@@ -1,0 +1,1 @@
+"""`trainer evaluate`: a model's errors on a corpus or a list of trials, measured through the runtime's `Verifier`."""
