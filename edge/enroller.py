@@ -11,11 +11,10 @@ from edge.errors import EdgeError
 from edge.graph import SPEAKERS
 from edge.model import Model
 from edge.pipeline import Pipeline
-from edge.profile import Profile
+from edge.profile import MOST_TAKES, Profile
 
 LEAST_SECONDS, ENOUGH_SECONDS = 5.0, 15.0
 LEAST_ADDED_SECONDS = 2.0
-MOST_TAKES = 20
 
 
 class Enroller:

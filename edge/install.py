@@ -8,7 +8,6 @@ import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from edge.errors import EdgeError
 from edge.files import read_limited, remove_drafts, sync, write_private
@@ -41,8 +40,6 @@ def roll_back(store: Store, *, force: bool = False) -> Model:
 
 def model_files(model: Model) -> dict[str, bytes]:
     """All that a copy of the model needs, by file name."""
-    if any(Path(name).name != name for name in model.files):
-        raise EdgeError(f"{model.folder / MANIFEST} lists a file outside its folder. Export the model again.")
     return {**model.files, MANIFEST: read_limited(model.folder / MANIFEST, MANIFEST_LIMIT)}
 
 

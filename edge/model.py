@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,7 @@ from edge.policy import Calibration
 FORMAT = 1
 MANIFEST, SELF_TEST = "manifest.json", "selftest.npz"
 MANIFEST_LIMIT, FILE_LIMIT = 16 << 20, 512 << 20
+MOST_FILES = 32
 # An installed package holds its models; a checkout has them beside it.
 BUNDLED = [Path(__file__).parent / "models", Path(__file__).parents[1] / "models"]
 
@@ -80,6 +82,22 @@ def _read_manifest(path: Path) -> dict[str, Any]:
             raise EdgeError(f"{path.parent} has the newer model format {manifest['format']}. Upgrade voxverify.")
         if manifest["fingerprint"] != fingerprint(manifest):
             raise ValueError("its checksum is wrong")
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        _check(manifest)
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise EdgeError(f"{path} is damaged ({error}). Copy the model again.") from error
     return manifest
+
+
+def _check(manifest: dict[str, Any]) -> None:
+    """A right checksum shows only that nothing changed after the writing."""
+    names, table = manifest["files"].keys(), Calibration(**manifest["calibration"])
+    if not all(re.fullmatch(r"\w[\w.-]*", name) for name in names):
+        raise ValueError("it lists a file outside its folder")
+    if SELF_TEST not in names or len(names) > MOST_FILES or repr(manifest["sample_rate"]) not in ("8000", "16000"):
+        raise ValueError("its files or its sample rate are not a model's")
+    if not (
+        len(table.rates) == len(table.thresholds) > 0
+        and all(0 < rate < 1 for rate in (table.false_accept, table.lowest_false_accept, *table.rates))
+        and all(abs(score) < 1e9 for score in (table.reject_below, *table.thresholds))  # false for NaN
+    ):
+        raise ValueError("its calibration is not a table of rates and thresholds")

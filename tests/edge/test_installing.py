@@ -84,7 +84,8 @@ def computing_otherwise(folder):
 
 
 def reaching_outside(folder):
-    variant(folder, {"../notes": b""})
+    with suppress(EdgeError):
+        variant(folder, {"../notes": b""})
 
 
 @pytest.mark.parametrize(

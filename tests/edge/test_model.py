@@ -1,16 +1,21 @@
 import json
+import math
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge import EdgeError, Model
+from edge.model import fingerprint
 from edge.selftest import self_test
+from tests.edge.fuzzing import spoilt
 
 
 @pytest.fixture
@@ -64,6 +69,21 @@ def test_a_changed_manifest_is_refused(copy, change, cause):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     with pytest.raises(EdgeError, match=cause):
         Model.load(copy)
+
+
+def test_a_spoilt_manifest_under_a_right_checksum_is_refused_or_works(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/model", tmp_path / "model")
+    whole = json.loads((folder / "manifest.json").read_text())
+
+    @settings(max_examples=300)
+    @given(spoilt({key: whole[key] for key in ("format", "sample_rate", "files", "calibration")}))
+    def check(manifest):
+        (folder / "manifest.json").write_text(json.dumps(manifest | {"fingerprint": fingerprint(manifest)}))
+        with suppress(EdgeError):
+            self_test(model := Model.load(folder))
+            assert math.isfinite(model.calibration.threshold(model.calibration.checked(None)))
+
+    check()
 
 
 @given(rates=st.tuples(st.floats(1e-7, 0.5), st.floats(1e-7, 0.5)).map(sorted))
