@@ -109,7 +109,7 @@ def test_a_file_that_has_gone_is_an_error_and_not_silence(tmp_path):
     "content",
     [
         "path,speaker,session\na/1.wav,Zoë,mon\na/2 b.wav,bob\n",
-        "\ufeffPath;SPEAKER; Session \r\na\\1.wav;Zoë;mon\r\n;;\r\n\r\n.\\a\\2 b.wav; bob ;\r\n",
+        "\ufeffPath;SPEAKER; Session \r\na\\1.wav;Zoë;MON\r\n;;\r\n\r\n.\\a\\2 b.wav; bob ;\r\n",
         'Takes, "May"\t\t\n\nsession\tnote\tSpeaker ID\tFile name\nmon\ta, b; c\tZoë\ta/1.wav\n\t\tbob\ta/2 b.wav',
         'sep=;\r"path";"speaker";"session";;\r"a/1.wav";"Zoë";"mon";;\r"a/2 b.wav";"bob";"";;\r',
         "a/1.wav,Zoë,mon\na/2 b.wav,bob\n",

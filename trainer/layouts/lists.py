@@ -39,7 +39,7 @@ def entries(path: Path) -> Iterator[Entry]:
             continue
         if (other := spellings.setdefault(speaker.casefold(), speaker)) != speaker:
             raise table.error(line, f"{speaker!r} is {other!r} further up. Spell one speaker alike, or two apart")
-        yield Entry(located(path.parent, row["path"]), speaker, row.get("session", ""))
+        yield Entry(located(path.parent, row["path"]), speaker, row.get("session", "").casefold())
 
 
 def _header(table: Table) -> tuple[str, int, list[str]]:

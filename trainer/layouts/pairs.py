@@ -9,7 +9,7 @@ from trainer.layouts.text import Table, located
 from trainer.skips import skip
 
 DELIMITERS = "\t;, "
-LABELS = {"1": True, "true": True, "target": True, "0": False, "false": False, "nontarget": False}
+LABELS = dict.fromkeys(("1", "1.0", "true", "target"), True) | dict.fromkeys(("0", "0.0", "false", "nontarget"), False)
 FORM = "`1 a.wav b.wav` for one speaker, or with 0 for two"
 
 
