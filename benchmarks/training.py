@@ -86,15 +86,15 @@ def ubm(recordings: Sequence[Recording], sidekit: Path | None, folder: Path) -> 
 
 
 def extraction(recordings: Sequence[Recording], folder: Path) -> Iterator[str]:
-    def speed(name: str) -> float:
-        start = time.perf_counter()
+    def speed(name: str) -> str:
+        start, cpu, audio = time.perf_counter(), time.process_time(), sum(r.seconds for r in recordings)
         extracted(recordings, folder / name)
-        return sum(recording.seconds for recording in recordings) / (time.perf_counter() - start)
+        return f"{audio / (time.perf_counter() - start):.0f} | {time.process_time() - cpu:.2f}"
 
     extracted(recordings[: len(recordings) // 4], folder / "warm")  # starts the workers
     with on_one_core():
-        yield f"1 | {speed('one'):.0f}"
-    yield f"{os.cpu_count()} | {speed('every'):.0f}"
+        yield f"1 | {speed('one')}"
+    yield f"{os.cpu_count()} | {speed('every')}"
 
 
 def measured(*arguments: object, **environment: str) -> np.ndarray:
@@ -145,7 +145,8 @@ def main(args: Namespace, folder: Path) -> None:
         heading = f"UBM of {Plan().gaussians} Gaussians | frames | CPU seconds | times ours | log-likelihood per frame"
         table(heading, ubm(read_corpora([large]), args.sidekit, folder))
     if "extraction" in parts:
-        table("Extraction, cores | seconds of audio per second", extraction(read_corpora([large]), folder))
+        heading = "Extraction, cores | seconds of audio per second | CPU seconds in the main process"
+        table(heading, extraction(read_corpora([large]), folder))
     if timed := [part for part in parts if part not in ("ubm", "extraction")]:
         sizes = f"{args.speakers} / {10 * args.speakers} speakers of {args.seconds} s"
         table(f"Command, on {sizes} | seconds | CPU seconds | peak MB", commands(timed, small, large, folder))
