@@ -18,6 +18,11 @@ class Encoder:
         self._blocks: deque[np.ndarray] = deque(maxlen=self._size)
         self._new_blocks = self._new_cells = 0
 
+    @property
+    def has_run(self) -> bool:
+        """On the speech that the evidence holds."""
+        return bool(self._tensors["encoded_cells"].item())
+
     def keep(self, cells: int) -> None:
         """Takes the detector's latest block."""
         self._blocks.append(self._tensors["audio"].copy())

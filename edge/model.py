@@ -98,6 +98,7 @@ def _check(manifest: dict[str, Any]) -> None:
     if not (
         len(table.rates) == len(table.thresholds) > 0
         and all(0 < rate < 1 for rate in (table.false_accept, table.lowest_false_accept, *table.rates))
+        and table.interim_margin >= 0
         and all(abs(score) < 1e9 for score in (table.reject_below, *table.thresholds))  # false for NaN
     ):
         raise ValueError("its calibration is not a table of rates and thresholds")

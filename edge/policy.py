@@ -13,13 +13,14 @@ HIGHEST_RATE = 0.5
 
 @dataclass(frozen=True)
 class Calibration:
-    """What held-out impostors scored, at the best moment of their attempts and in the scene that suited them best."""
+    """What held-out impostors scored, in the scene and at the length that suited them best."""
 
     false_accept: float  # the default promise
     lowest_false_accept: float
     rates: Sequence[float]  # falling
     thresholds: Sequence[float]  # that keep each rate
     reject_below: float
+    interim_margin: float = 0.0  # above the threshold, to accept while the speech goes on
 
     def checked(self, rate: float | None) -> float:
         if rate is None:

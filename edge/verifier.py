@@ -182,13 +182,19 @@ class Verifier:
         else:
             scores = self._scorer.now()
             best = max(scores, key=scores.__getitem__)
-            if scores[best] >= self._threshold:  # false for NaN
+            if scores[best] >= self._threshold + self._margin(final):  # false for NaN
                 outcome, speaker, self._settled = Outcome.ACCEPT, best, True
             elif final or scores[best] < self._calibration.reject_below:
                 outcome, self._settled = Outcome.REJECT, True
         times = self._speech / CELL_RATE, self._start / CELL_RATE, self._end / CELL_RATE
         self._fields = outcome, speaker, scores, *times
         self.decision = Decision(*self._fields, self._no_frames)
+
+    def _margin(self, final: bool) -> float:
+        """Beside an encoder, the cheap streams only reject: their few accepts would use up most of the rate."""
+        if (encoder := self._pipeline.encoder) and not encoder.has_run:
+            return math.inf
+        return 0.0 if final else self._calibration.interim_margin
 
     def _report(self) -> Decision:
         """The latest decision, with the frames that no earlier report held."""

@@ -1,6 +1,5 @@
 """Trains the background model of the papers' stream."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -39,15 +38,10 @@ def feature_centres(recordings: Sequence[Recording], plan: Plan) -> list[np.ndar
 
 
 def train_ubm(
-    recordings: Sequence[Recording],
-    front_end: FrontEnd,
-    gaussians: int,
-    acoustics: Acoustics,
-    seed: int,
-    cache: Path | None = None,
+    recordings: Sequence[Recording], front_end: FrontEnd, gaussians: int, acoustics: Acoustics, seed: int, cache: Path
 ) -> gmm.Gmm:
-    """The frames lie in `cache`, or else in the system's temporary folder, so a corpus may be larger than memory."""
-    with scratch(cache or Path(tempfile.gettempdir())) as folder:
+    """The frames lie in `cache`, so a corpus may be larger than memory."""
+    with scratch(cache) as folder:
         return fit_ubm(extract_frames(recordings, front_end, acoustics, seed, folder / "frames"), gaussians, seed)
 
 

@@ -14,7 +14,7 @@ from edge.graph import Graph
 from edge.policy import HIGHEST_RATE, Calibration
 from trainer.corpus import group
 from trainer.errors import TrainerError
-from trainer.flaws import FLAWS
+from trainer.flaws import READINGS
 from trainer.graphs.tensor import IR_VERSION, OPSET
 from trainer.holdout import supported_rate
 from trainer.rehearsal import Attempt
@@ -22,7 +22,9 @@ from trainer.rehearsal import Attempt
 RATES = (HIGHEST_RATE, 0.2, 0.1, 0.01, 0.003)
 LOOKS_FITTED = 3  # of each attempt; its looks are much alike
 MARGIN = 0.3  # in nats, for voices and rooms that are more alike than any in the corpus
-LOST_OWNERS = 0.02  # by Wald's bound, the most that early rejection gives up on
+INTERIM_MARGIN = 1.5  # many looks give an impostor many chances, so most of the rate is saved for the last
+ENDS = 0.25, 0.5, 1.0  # the shares of an attempt after which an impostor may fall silent
+LOST_OWNERS = 0.1  # Wald's bound on what early rejection gives up on; hardly any of them would be accepted later
 
 
 def fit_fusion(attempts: Sequence[Attempt], seed: int) -> onnx.ModelProto:
@@ -44,11 +46,11 @@ def fit_fusion(attempts: Sequence[Attempt], seed: int) -> onnx.ModelProto:
 def fit_thresholds(
     attempts: Sequence[Attempt], fusion: onnx.ModelProto, false_accept: float, lowest: float
 ) -> Calibration:
-    """An impostor counts with their best look, and a threshold must hold in the worst corpus and kind of scene."""
+    """A threshold must hold in the worst corpus and kind of scene, and at the length that suits impostors best."""
     graph, rates = Graph(fusion.SerializeToString()), np.array([*(rate for rate in RATES if rate > lowest), lowest])
 
     def quantiles(scene: list[Attempt]) -> np.ndarray:
-        return np.quantile(np.concatenate([np.delete(_best_looks(a, graph), a.talker) for a in scene]), 1 - rates)
+        return np.quantile(_impostors(scene, graph), 1 - rates, axis=0).max(1)
 
     pooled = np.max([quantiles(scene) for scene in group(attempts, lambda a: a.kind).values()], axis=0)
     excess = np.full(len(rates), np.nan)
@@ -60,32 +62,39 @@ def fit_thresholds(
     measured = excess[~np.isnan(excess)]
     excess = np.nan_to_num(excess, nan=measured[-1] if len(measured) else 0)
     thresholds = np.maximum.accumulate(pooled + np.maximum(excess, 0) + MARGIN).round(3).tolist()
-    return Calibration(false_accept, lowest, rates.tolist(), thresholds, round(math.log(LOST_OWNERS), 3))
+    reject_below = round(math.log(LOST_OWNERS), 3)
+    return Calibration(false_accept, lowest, rates.tolist(), thresholds, reject_below, INTERIM_MARGIN)
 
 
 def fit_penalties(attempts: Sequence[Attempt], fusion: onnx.ModelProto, calibration: Calibration) -> np.ndarray:
-    """[flaws, 1]: the nats that an enrolment with each flaw must lose, for the usual thresholds to hold with it."""
+    """[readings, 1]: the nats that an enrolment with each flaw must lose, for the usual thresholds to hold with it."""
     graph, rate = Graph(fusion.SerializeToString()), calibration.false_accept
-    penalties = np.zeros((len(FLAWS), 1))
+    penalties = np.zeros((len(READINGS), 1))
     for (_, kind), scene in group(attempts, lambda a: (a.corpus, a.kind)).items():
-        index = [*FLAWS].index(kind)
+        index = READINGS.index(kind)
         flagged = np.concatenate([np.delete(a.flaws[:, index], a.talker) > 0.5 for a in scene if a.flaws is not None])
-        scores = np.concatenate([np.delete(_best_looks(a, graph), a.talker) for a in scene])[flagged]
-        if len(scores):
-            excess = np.quantile(scores, 1 - rate) + MARGIN - calibration.threshold(rate)
+        if len(scores := _impostors(scene, graph)[flagged]):
+            excess = np.quantile(scores, 1 - rate, axis=0).max() + MARGIN - calibration.threshold(rate)
             penalties[index] = max(penalties[index, 0], excess)
     # A compressed corpus has little in its upper band, and so understates what losing that band does.
-    penalties[[*FLAWS].index("cut")] = penalties.max()
+    penalties[READINGS.index("cut")] = penalties.max()
     return penalties
 
 
 def owners_accepted(attempts: Sequence[Attempt], fusion: onnx.ModelProto, calibration: Calibration) -> float:
     """The share of the owners' attempts that reach the threshold of the default rate."""
     graph, threshold = Graph(fusion.SerializeToString()), calibration.threshold(calibration.false_accept)
-    return float(np.mean([_best_looks(attempt, graph)[attempt.talker] >= threshold for attempt in attempts]))
+    return float(np.mean([_best_looks(attempt, graph)[attempt.talker, -1] >= threshold for attempt in attempts]))
+
+
+def _impostors(attempts: Sequence[Attempt], fusion: Graph) -> np.ndarray:
+    """[pairs of an attempt and someone else's profile, ENDS]"""
+    return np.concatenate([np.delete(_best_looks(attempt, fusion), attempt.talker, axis=0) for attempt in attempts])
 
 
 def _best_looks(attempt: Attempt, fusion: Graph) -> np.ndarray:
-    """[enrolled speakers]"""
-    (llrs,) = fusion({"X": attempt.looks.reshape(-1, attempt.looks.shape[2])}).values()
-    return llrs.reshape(attempt.looks.shape[:2]).max(0)
+    """[enrolled speakers, ENDS]: the highest threshold at which the attempt is accepted, if it ends there."""
+    looks = attempt.looks[attempt.rejecting_looks :]
+    (llrs,) = fusion({"X": looks.reshape(-1, looks.shape[2])}).values()
+    llrs, last = llrs.reshape(looks.shape[:2]), np.ceil(np.multiply(ENDS, len(looks))).astype(int) - 1
+    return np.maximum(llrs, np.maximum.accumulate(llrs) - INTERIM_MARGIN)[last].T

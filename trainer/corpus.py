@@ -33,6 +33,10 @@ class Recording:
     path: Path | Excerpt  # absolute, for the workers' sake
     seconds: float
 
+    @property
+    def changed_at(self) -> int:
+        return _excerpt(self.path).file.stat().st_mtime_ns
+
 
 def read_corpora(sources: Sequence[Path]) -> list[Recording]:
     """All recordings, in a fixed order. Folders above the speakers', such as LibriSpeech's subsets, are corpora too."""

@@ -11,13 +11,18 @@ import onnx
 from edge.blocks import BLOCK_SECONDS
 from edge.graph import SPEAKERS, Graph
 from edge.pipeline import Pipeline
+from trainer.families.encoder import PIECE_SECONDS
 from trainer.gmm import Gmm
 from trainer.graphs.assembly import Parts
 from trainer.learning.stream import reused
 from trainer.plan import Plan
+from trainer.streams.encoder import EncoderStream
 from trainer.streams.gmm import GmmStream
 
-PER_BLOCK = "voice", "features", "evidence", "scoring"  # the graphs that run on every block of speech
+RUN_SECONDS = dict.fromkeys(("voice", "features", "evidence", "scoring"), BLOCK_SECONDS) | {"encoder": PIECE_SECONDS}
+"""The graphs that run on speech, and how much of it each run takes. An encoder counts as if it never rested."""
+
+INTEGER_SHARE = 0.25  # the time of an eight-bit multiply-add, against a float's
 FUNCTIONS = {"Log", "Exp", "Atan", "Softmax", "ReduceLogSumExp", "TopK", "Round", "Greater"}
 
 
@@ -32,19 +37,19 @@ NANOSECONDS = Work(nodes=400, multiplies=0.014, elements=0.08, functions=0.7)
 """Per unit of work on the reference core. docs/selection.md says how they were fitted."""
 
 
-def stand_in(plan: Plan) -> dict[str, bytes]:
+def stand_in(plan: Plan, encoder: EncoderStream | None = None) -> dict[str, bytes]:
     """The graphs that training would export, with made-up parameters. They do the same work and are as large."""
     width = sum(f.order * (1 + f.deltas) for f in plan.features) + any(f.energy for f in plan.features)
     means = np.random.default_rng(0).normal(size=(plan.gaussians, width))
     ubm = Gmm(np.full(plan.gaussians, 1 / plan.gaussians), means, np.ones_like(means))
     stream = GmmStream(ubm, plan.framing.count, np.ones((plan.nuisance, means.size)) if plan.nuisance else None)
-    return Parts(plan, [np.zeros(feature.order) for feature in plan.features], stream, reused(plan)[0]).graphs()
+    centres = [np.zeros(feature.order) for feature in plan.features]
+    return Parts(plan, centres, stream, reused(plan)[0], encoder).graphs()
 
 
 def counted_ms(graphs: Mapping[str, bytes]) -> float:
     """Milliseconds of the reference core per second of speech, with one speaker enrolled."""
-    nanoseconds = sum(float(np.dot(work(graphs[name]), NANOSECONDS)) for name in PER_BLOCK)
-    return nanoseconds / 1e6 / BLOCK_SECONDS
+    return sum(float(np.dot(work(graph), NANOSECONDS)) / seconds for graph, seconds in _runs(graphs)) / 1e6
 
 
 def board_ms(models: Sequence[Mapping[str, bytes]], board: str) -> list[float]:
@@ -52,10 +57,10 @@ def board_ms(models: Sequence[Mapping[str, bytes]], board: str) -> list[float]:
     from firmware_sim.arm.emulator import count_instructions  # here, so that only --board needs the simulator
     from firmware_sim.boards import board_named
 
-    distinct = list(dict.fromkeys(graphs[name] for graphs in models for name in PER_BLOCK))
+    distinct = list(dict.fromkeys(graph for graphs in models for graph, _ in _runs(graphs)))
     counts = dict(zip(distinct, count_instructions(board, distinct), strict=True))
-    per_block = board_named(board).instructions_per_second * BLOCK_SECONDS
-    return [1000 * sum(counts[graphs[name]] for name in PER_BLOCK) / per_block for graphs in models]
+    per_ms = board_named(board).instructions_per_second / 1000
+    return [sum(counts[graph] / seconds for graph, seconds in _runs(graphs)) / per_ms for graphs in models]
 
 
 def measured_ms(graphs: Mapping[str, bytes], speech: np.ndarray, sample_rate: int) -> float:
@@ -63,15 +68,20 @@ def measured_ms(graphs: Mapping[str, bytes], speech: np.ndarray, sample_rate: in
     pipeline = Pipeline(lambda name: Graph(graphs[name]), sample_rate)
     sum(pipeline.hear(speech))
     score, marks = pipeline.scorer(pipeline.voiceprint()), []
-    for _ in pipeline.hear(speech):
+    for cells in pipeline.hear(speech):
         score()
-        marks.append(time.perf_counter())
-    return 1000 * float(np.median(np.diff(marks))) / BLOCK_SECONDS  # a median passes over pauses and interruptions
+        marks += [time.perf_counter()] if cells else []
+    pieces = np.diff(marks[:: round(PIECE_SECONDS / BLOCK_SECONDS)])
+    return 1000 * float(np.median(pieces)) / PIECE_SECONDS  # a median passes over pauses and interruptions
 
 
 def work(graph: bytes) -> Work:
     """Of one run. What depends on no input is worked out at load, and is free."""
     return Work(*np.sum([Work(), *_works(onnx.load_from_string(graph))], axis=0))
+
+
+def _runs(graphs: Mapping[str, bytes]) -> list[tuple[bytes, float]]:
+    return [(graphs[name], seconds) for name, seconds in RUN_SECONDS.items() if name in graphs]
 
 
 def _works(model: onnx.ModelProto) -> Iterator[Work]:
@@ -87,6 +97,10 @@ def _node_work(operator: str, inputs: list[list[int]], output: list[int]) -> Wor
     size = math.prod(output)
     if operator == "MatMul":
         return Work(1, multiplies=size * inputs[0][-1], elements=math.prod(inputs[1]))
+    if operator == "MatMulInteger":
+        return Work(1, multiplies=INTEGER_SHARE * size * inputs[0][-1], elements=math.prod(inputs[1]) / 4)
+    if operator == "Conv" and len(output) == 4:  # only an encoder has these, and in eight bits as a rule
+        return Work(1, multiplies=INTEGER_SHARE * size * math.prod(inputs[1][1:]))
     if operator == "Conv":  # onnxruntime copies every window before it multiplies
         return Work(1, elements=size * math.prod(inputs[1][1:]))
     if operator == "Reshape":

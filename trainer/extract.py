@@ -11,7 +11,6 @@ from edge.graph import NEXT, Graph, Stage, Tensors
 from trainer.corpus import Recording
 from trainer.graphs.signal import Signal
 from trainer.graphs.voice import voice_graph
-from trainer.workers import in_parallel as in_parallel
 
 opened = lru_cache(maxsize=16)(Graph)
 """Graphs travel to workers as bytes, and each worker opens them once."""

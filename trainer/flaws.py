@@ -45,3 +45,6 @@ def _drowned(acoustics: Acoustics, rng: np.random.Generator) -> Flaw:
 
 FLAWS = {"thin": _thin, "dull": _dull, "cut": _cut, "clipped": _clipped, "drowned": _drowned}
 """Each draws one microphone with that flaw."""
+
+READINGS = (*FLAWS, "telephone")
+"""What a model reads in an enrolment, and penalises it for."""

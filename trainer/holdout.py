@@ -19,9 +19,9 @@ def hold_out(
 
     `trained_on` names the folders of speakers whom a reused stream already knows.
     """
-    queues = [_queue(corpus, seed, trained_on) for corpus in by_corpus(recordings).values()]
+    queues = [_queue(corpus, seed) for corpus in by_corpus(recordings).values()]
     for share in SHARES:
-        chosen = [queue[: min(MOST_PER_CORPUS, round(share * len(queue)))] for queue in queues]
+        chosen = [_first(queue, share, trained_on) for queue in queues]
         if supported_rate(list(map(len, chosen))) <= USUAL_RATE:
             break
     held = {name for names in chosen if len(names) > 1 for name in names}
@@ -43,7 +43,12 @@ def folder_name(speaker: str) -> str:
     return speaker.rpartition("/")[2]
 
 
-def _queue(corpus: Sequence[Recording], seed: int, trained_on: Collection[str]) -> list[str]:
+def _first(queue: Sequence[str], share: float, trained_on: Collection[str]) -> list[str]:
+    new = [name for name in queue if folder_name(name) not in trained_on]
+    return new[: min(MOST_PER_CORPUS, round(share * len(queue)))]
+
+
+def _queue(corpus: Sequence[Recording], seed: int) -> list[str]:
     """Speakers with several sessions go first: only they show how an owner sounds on another day."""
     speakers = by_speaker(corpus)
 
@@ -52,4 +57,4 @@ def _queue(corpus: Sequence[Recording], seed: int, trained_on: Collection[str]) 
         return len({recording.session for recording in speakers[name]}) == 1, lot
 
     usable = [name for name, own in speakers.items() if sum(recording.seconds for recording in own) >= LEAST_SECONDS]
-    return sorted((name for name in usable if folder_name(name) not in trained_on), key=rank)
+    return sorted(usable, key=rank)

@@ -11,6 +11,7 @@ from edge.tables import between, one_of, read_table, read_toml, require
 from trainer.errors import TrainerError
 
 PLAN = "plan.toml"
+CHEAP_MODEL = "default"  # whose network listens beside an encoder, unless a plan says otherwise
 BLOCK_MS = round(1000 * BLOCK_SECONDS)
 STEP_MS = 40  # of the learned network, which sees this much of the frames at once
 FAMILIES = ("mfcc", "lfcc", "lpcc", "mgdf", "amf", "iff")
@@ -64,7 +65,8 @@ class Feature:
 class Learned:
     """The learned family: the size of its network, and how long it trains."""
 
-    bands: int = between(8, 128, 80)
+    bands: int = between(24, 128, 80)
+    stem: int = between(0, 256, 32)  # channels of two layers that slide along the bands; 0 for none
     width: int = between(8, 2048, 192)
     blocks: int = between(0, 16, 4)
     pooled: int = between(8, 4096, 384)
@@ -73,6 +75,9 @@ class Learned:
     steps: int = between(1, 10**8, 32_000)
     copies: int = between(1, 1000, 20)  # of the corpus, each in other rooms and noise
     trained: str = ""  # a model whose network is taken as it is, in place of training one
+
+    def __post_init__(self) -> None:
+        require(self.bands % 4 == 0, "bands", "a multiple of 4", self.bands)
 
 
 @dataclass(frozen=True)

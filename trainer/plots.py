@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from trainer.plan import FAMILIES
 
 DET_TICKS = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])  # percent
-KINDS = *FAMILIES, "combined", "learned"
+KINDS = *FAMILIES, "combined", "learned", "encoder"
 
 
 def image(figure: Figure, kind: str = "png") -> bytes:
@@ -54,8 +54,12 @@ def promise(measured: Mapping[float, float], attempts: int) -> Figure:
 
 def style(kind: str) -> dict[str, Any]:
     """A family has one colour and one marker in every figure."""
-    index = KINDS.index(kind)
-    return {"color": f"C{index}", "marker": "os^vDPX*"[index], "markersize": 9 if kind == "learned" else 5}
+    index, is_network = KINDS.index(kind), kind in ("learned", "encoder")
+    return {
+        "color": f"C{index}",
+        "marker": "os^vDPX*h"[index],
+        "markersize": 9 if is_network else 5,
+    }
 
 
 def frontier(

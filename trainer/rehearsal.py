@@ -7,6 +7,7 @@ import numpy as np
 
 from edge.detector import CELL_RATE, LEAST_CELLS
 from edge.enroller import LEAST_SECONDS
+from edge.graph import Stage
 from edge.pipeline import Pipeline, stacked
 from edge.verifier import ATTEMPT_CELLS
 from trainer.augment import Acoustics, Scene
@@ -17,7 +18,7 @@ from trainer.trials import Speaker, load_speaker
 
 KINDS = ("as recorded", "noisy", "one room", "close, then distant", "telephone")
 ROUNDS = (*KINDS, "one room") * 3
-FLAW_ROUNDS = 3
+FLAW_ROUNDS = (*FLAWS,) * 3
 SPOTS, SNR_DB = 4, (10, 30)
 CLIP_SECONDS, CLIPS_KEPT, CLIPS_PER_ROUND = 6.0, 9, 3
 
@@ -27,36 +28,26 @@ class Attempt:
     corpus: str
     kind: str
     talker: int
-    looks: np.ndarray  # [blocks, enrolled speakers, terms]: what the sequential test would see after each block
-    flaws: np.ndarray | None = None  # [enrolled speakers, flaws]: what the model reads in each enrolment
+    looks: np.ndarray  # [looks, enrolled speakers, terms]: what the sequential test would see, in turn
+    rejecting_looks: int = 0  # the first few, which come before an encoder's first run and cannot accept
+    flaws: np.ndarray | None = None  # [enrolled speakers, readings]: what the model reads in each enrolment
+
+    @property
+    def flawed(self) -> bool:
+        """Whether it counts towards a penalty, and not the thresholds. A telephone does if the model can tell."""
+        noticed = self.flaws is not None and self.flaws[:, -1].mean() > 0.5
+        return self.kind in FLAWS or (self.kind == "telephone" and bool(noticed))
 
 
 def rehearse(
-    recordings: Sequence[Recording], graphs: dict[str, bytes], acoustics: Acoustics, seed: int
+    recordings: Sequence[Recording], graphs: dict[str, bytes], acoustics: Acoustics, kinds: Sequence[str], seed: int
 ) -> list[Attempt]:
-    """Plays one corpus's speakers through the runtime's own pipeline, in every kind of scene."""
-    return _attempts(recordings, graphs, acoustics, ROUNDS, np.random.default_rng(seed))
-
-
-def rehearse_flaws(
-    recordings: Sequence[Recording], graphs: dict[str, bytes], acoustics: Acoustics, seed: int
-) -> list[Attempt]:
-    """The same, with everyone on one flawed microphone."""
-    return _attempts(recordings, graphs, acoustics, [*FLAWS] * FLAW_ROUNDS, np.random.default_rng([seed, 1]))
-
-
-def _attempts(
-    recordings: Sequence[Recording],
-    graphs: dict[str, bytes],
-    acoustics: Acoustics,
-    kinds: Sequence[str],
-    rng: np.random.Generator,
-) -> list[Attempt]:
-    rate = acoustics.sample_rate
+    """Plays one corpus's speakers through the runtime's own pipeline, in a scene of each kind."""
+    rate, rng = acoustics.sample_rate, np.random.default_rng(seed)
     pipeline = Pipeline(lambda name: opened(graphs[name]), rate)
     speakers = [load_speaker(own, rate, CLIP_SECONDS, CLIPS_KEPT) for own in by_speaker(recordings).values()]
     return [
-        Attempt(recordings[0].corpus, kind, talker, looks, pipeline.tensors.get("flaws"))
+        Attempt(recordings[0].corpus, kind, talker, *looks, pipeline.tensors["flaws"])
         for kind in kinds
         for talker, looks in _round(pipeline, speakers, *_scenes(kind, acoustics, rng), rng)
     ]
@@ -74,7 +65,7 @@ def _scenes(kind: str, acoustics: Acoustics, rng: np.random.Generator) -> tuple[
 
 def _round(
     pipeline: Pipeline, speakers: Sequence[Speaker], enrolment: Flaw, test: Flaw, rng: np.random.Generator
-) -> Iterator[tuple[int, np.ndarray]]:
+) -> Iterator[tuple[int, tuple[np.ndarray, int]]]:
     enrolled, voiceprints = [], []
     for speaker in speakers:
         pipeline.forget()
@@ -86,13 +77,19 @@ def _round(
     score = pipeline.scorer(stacked(voiceprints))
     for talker, speaker in enumerate(enrolled):
         for clip in rng.permutation(len(speaker.tests))[:CLIPS_PER_ROUND]:
-            pipeline.forget()
-            speech, looks = 0, []
-            for cells in pipeline.hear(test(speaker.tests[clip], rng)):
-                if (speech := speech + cells) >= LEAST_CELLS:
-                    score()
-                    looks.append(pipeline.tensors["terms"].copy())
-                if speech >= ATTEMPT_CELLS:
-                    break
-            if looks:
-                yield talker, np.array(looks)
+            if looks := _looks(pipeline, score, test(speaker.tests[clip], rng)):
+                yield talker, looks
+
+
+def _looks(pipeline: Pipeline, score: Stage, clip: np.ndarray) -> tuple[np.ndarray, int] | None:
+    """And how many of them can only reject."""
+    pipeline.forget()
+    speech, looks, rejecting = 0, [], 0
+    for cells in pipeline.hear(clip):
+        if cells and speech >= ATTEMPT_CELLS:
+            break
+        if (speech := speech + cells) >= LEAST_CELLS:
+            score()
+            looks.append(pipeline.tensors["terms"].copy())
+            rejecting += bool(pipeline.encoder and not pipeline.encoder.has_run)
+    return (np.array(looks), rejecting) if looks else None

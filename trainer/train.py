@@ -13,7 +13,7 @@ from trainer.corpus import Recording, by_corpus, by_speaker
 from trainer.encoder.stream import fit_encoder
 from trainer.errors import TrainerError
 from trainer.export import export, require_replaceable
-from trainer.extract import FrontEnd, in_parallel
+from trainer.extract import FrontEnd
 from trainer.graphs.assembly import Parts
 from trainer.graphs.features import add_frames
 from trainer.graphs.signal import Signal
@@ -21,8 +21,9 @@ from trainer.graphs.tensor import Builder
 from trainer.holdout import LEAST_SECONDS, USUAL_RATE, folder_name, hold_out, supported_rate
 from trainer.learning.stream import learn, reused
 from trainer.plan import Plan
-from trainer.rehearsal import rehearse, rehearse_flaws
+from trainer.rehearsal import FLAW_ROUNDS, ROUNDS, rehearse
 from trainer.streams.gmm import GmmStream
+from trainer.workers import in_parallel
 
 
 def train(
@@ -47,19 +48,17 @@ def train(
     centres, signal = feature_centres(training, plan), Signal(Builder(), plan.framing)
     add_frames(signal, plan.features, centres)
     front_end = FrontEnd.of(signal)
-    ubm = train_ubm(training, front_end, plan.gaussians, acoustics, seed)
+    ubm = train_ubm(training, front_end, plan.gaussians, acoustics, seed, cache)
     nuisance = nuisance_directions(training, front_end, ubm, plan.nuisance, acoustics, seed)
     parts = Parts(plan, centres, GmmStream(ubm, plan.framing.count, nuisance), learned, encoder)
 
-    graphs = parts.graphs()
-    jobs = [(corpus, graphs, acoustics, seed + index) for index, corpus in enumerate(by_corpus(held).values())]
+    graphs, kinds = parts.graphs(), (*ROUNDS, *FLAW_ROUNDS) if learned else ROUNDS
+    jobs = [(corpus, graphs, acoustics, kinds, seed + index) for index, corpus in enumerate(by_corpus(held).values())]
     attempts = [attempt for corpus in in_parallel(rehearse, jobs, "calibrating") for attempt in corpus]
-    fusion = fit_fusion(attempts, seed)
-    calibration = fit_thresholds(attempts, fusion, false_accept, lowest)
-
-    if learned:
-        flawed = [attempt for corpus in in_parallel(rehearse_flaws, jobs, "trying flaws") for attempt in corpus]
-        parts = replace(parts, penalties=fit_penalties(flawed, fusion, calibration))
+    usual = [attempt for attempt in attempts if not attempt.flawed]
+    fusion = fit_fusion(usual, seed)
+    calibration = fit_thresholds(usual, fusion, false_accept, lowest)
+    penalties = fit_penalties([attempt for attempt in attempts if attempt.flawed], fusion, calibration)
 
     record = {
         "seed": seed,
@@ -67,8 +66,8 @@ def train(
         "calibration_speakers": list(by_speaker(held)),
         "training_speakers": "/".join(sorted({*known, *map(folder_name, by_speaker(training))})),
     }
-    export(folder, plan, replace(parts, fusion=fusion).graphs(), calibration, record)
-    return calibration, owners_accepted(attempts, fusion, calibration)
+    export(folder, plan, replace(parts, fusion=fusion, penalties=penalties).graphs(), calibration, record)
+    return calibration, owners_accepted(usual, fusion, calibration)
 
 
 def _lowest_rate(held: Sequence[Recording], wanted: float) -> float:

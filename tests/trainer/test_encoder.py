@@ -10,27 +10,19 @@ from onnx.numpy_helper import from_array
 
 from edge import EdgeError, Model
 from edge.graph import Graph
-from tests.trainer.encoders import stand_in
+from tests.trainer.encoders import log_bands, network_input, stand_in
 from tests.trainer.voices import RATE, utterance
 from trainer.encoder import tuning
 from trainer.encoder.published import SPEAKER_3D, WESPEAKER, Published
 from trainer.encoder.rewrites import rewritten
-from trainer.families.encoder import FRAMES, RUN, SAMPLES, FilterBank
-from trainer.graphs.tensor import Builder
+from trainer.families.encoder import FRAMES, SAMPLES, FilterBank
 
 SHERPA = {"framework": "3d-speaker", "sample_rate": "16000", "normalize_samples": "1"}
 
 
-def bands(bank, samples):
-    graph = Builder()
-    graph.output("bands", bank(graph))
-    return Graph(graph.serialize())({"piece": samples[:SAMPLES].reshape(-1, RUN)})["bands"]
-
-
 @pytest.fixture(scope="module")
 def inputs():
-    pieces = [bands(WESPEAKER, utterance(speaker, 1)) for speaker in range(12)]
-    return [(piece - piece.mean(0))[None] for piece in pieces]
+    return [network_input(utterance(speaker, 1)) for speaker in range(12)]
 
 
 @pytest.mark.parametrize(("bank", "window", "scale"), [(WESPEAKER, "hamming", 32768), (SPEAKER_3D, "povey", 1)])
@@ -40,11 +32,11 @@ def test_the_front_end_is_kaldis(bank, window, scale):
     oracle = kaldi.OnlineFbank(options)
     oracle.accept_waveform(RATE, scale * samples[:SAMPLES])
     assert oracle.num_frames_ready == FRAMES
-    np.testing.assert_allclose(bands(bank, samples), [oracle.get_frame(n) for n in range(FRAMES)], atol=0.02)
+    np.testing.assert_allclose(log_bands(bank, samples), [oracle.get_frame(n) for n in range(FRAMES)], atol=0.02)
 
 
 def test_quiet_speech_keeps_its_spectrum():
-    usual, quiet = (bands(SPEAKER_3D, gain * utterance(0, 1)) for gain in np.float32([0.5, 0.002]))
+    usual, quiet = (log_bands(SPEAKER_3D, gain * utterance(0, 1)) for gain in np.float32([0.5, 0.002]))
     np.testing.assert_allclose(quiet - quiet.mean(0), usual - usual.mean(0), atol=0.02)
 
 

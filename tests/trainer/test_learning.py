@@ -25,7 +25,7 @@ torch = pytest.importorskip("torch", reason="needs the `learn` extra")
 from trainer.learning import training  # noqa: E402
 from trainer.learning.network import Embedder  # noqa: E402
 
-SMALL = Learned(bands=24, width=16, blocks=4, pooled=24, embedding=12, cohort=8, steps=12, copies=2)
+SMALL = Learned(bands=32, stem=4, width=16, blocks=4, pooled=24, embedding=12, cohort=8, steps=12, copies=2)
 
 
 @pytest.fixture(scope="module")

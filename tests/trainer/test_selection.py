@@ -2,6 +2,7 @@ import csv
 
 import pytest
 
+from tests.trainer.encoders import trained_stand_in
 from tests.trainer.voices import write_corpus
 from trainer import cost
 from trainer.cli import main
@@ -96,6 +97,15 @@ def test_a_network_competes_at_a_boards_cost(corpus, tmp_path, monkeypatch):
     assert select(corpus, tmp_path, "--learned", "default", "--board", "pi4", "--confirm-all") == 0
     dearest = max(rows(tmp_path), key=lambda row: float(row["cost_ms_per_s"]))
     assert dearest["family"] == "learned" and float(dearest["cost_ms_per_s"]) > 100 and dearest["eer_percent"]
+
+
+def test_an_encoder_is_a_candidate_whose_work_is_counted(corpus, tmp_path):
+    encoder, out = trained_stand_in(tmp_path / "big.onnx"), tmp_path / "out"
+    assert select(corpus, out, "--encoder", str(encoder), "--learned", "default") == 0
+    by_family = {row["family"]: row for row in rows(out)}
+    assert by_family["encoder"]["name"].startswith("encoder(big.onnx) + learned(default)")
+    assert float(by_family["encoder"]["cost_ms_per_s"]) > float(by_family["learned"]["cost_ms_per_s"]) + 0.2
+    assert float(by_family["encoder"]["mi_bits"]) > 0
 
 
 def test_a_networks_plan_finds_the_network_again(tmp_path):

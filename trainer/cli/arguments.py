@@ -43,6 +43,7 @@ OPTIONS: dict[str, dict] = {
         "type": Path,
         "help": "the features and sizes (default: MFCC with deltas, and a GMM)",
     },
+    "--encoder": {"metavar": "ONNX", "type": Path, "help": "a pretrained WeSpeaker or 3D-Speaker encoder"},
     "--rooms": {"metavar": "DIR", "type": Path, "help": "impulse responses, a folder per room, beside synthetic ones"},
     "--noise": {"metavar": "DIR", "type": Path, "help": "recorded noise, beside synthetic noise"},
     "--false-accept": {"metavar": "RATE", "type": float, "default": 0.01, "help": "the model's default promise (0.01)"},
@@ -93,13 +94,13 @@ def parse(argv: Sequence[str] | None) -> Namespace:
             subparser.add_argument(option, **OPTIONS[option])
         return subparser
 
-    question = "--target-eer", "--max-cost", "--families", "--learned", "--board", "--confirm-all"
+    question = "--target-eer", "--max-cost", "--families", "--learned", "--encoder", "--board", "--confirm-all"
     study = "--sample-rate", "--clip-seconds", "--seed"
     summary = "find the cheapest features that are accurate enough"
     select = command("select-features", summary, "DIR", *question, "--rooms", "--noise", *study)
     select.add_argument("corpora", metavar="CORPUS", type=Path, nargs="+", help=CORPUS_HELP)
 
-    options: tuple[str, ...] = "--plan", "--rooms", "--noise", "--false-accept", "--cache", "--seed"
+    options: tuple[str, ...] = "--plan", "--encoder", "--rooms", "--noise", "--false-accept", "--cache", "--seed"
     train = command("train", "train, calibrate and export a model", "MODEL", *options)
     train.add_argument("corpora", metavar="CORPUS", type=Path, nargs="+", help=CORPUS_HELP)
 

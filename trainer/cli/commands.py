@@ -4,6 +4,7 @@ import json
 import logging
 from argparse import Namespace
 from contextlib import ExitStack
+from dataclasses import replace
 
 from edge import Model
 from trainer import skips
@@ -16,7 +17,7 @@ from trainer.evaluation import protocol
 from trainer.evaluation import run as evaluation
 from trainer.layouts.pairs import read_pairs
 from trainer.outputs import scratch
-from trainer.plan import Plan
+from trainer.plan import CHEAP_MODEL, Plan
 from trainer.selection.question import Question
 from trainer.selection.run import select
 
@@ -44,6 +45,7 @@ def select_features(args: Namespace) -> int:
         Question(args.target_eer, args.max_cost),
         families=args.families,
         learned=args.learned,
+        encoder=args.encoder,
         confirm_all=args.confirm_all,
         board=args.board,
         sample_rate=args.sample_rate,
@@ -58,7 +60,9 @@ def select_features(args: Namespace) -> int:
 
 
 def train(args: Namespace) -> int:
-    plan = Plan.load(args.plan) if args.plan else Plan()
+    plan = Plan.load(args.plan) if args.plan else Plan.reusing(CHEAP_MODEL) if args.encoder else Plan()
+    if args.encoder:
+        plan = replace(plan, encoder=str(args.encoder.resolve()))
     output = args.output.resolve()
     cache = args.cache or output.with_name(f".{output.name}-cache")
     calibration, owners = training.train(
@@ -78,7 +82,7 @@ def train(args: Namespace) -> int:
         f"and its data supports rates down to {calibration.lowest_false_accept:g}.\n"
         f"At the default rate it accepts {owners:.0%} of the held-out owners' attempts, most of them in rooms or noise."
     )
-    if owners < FEW_OWNERS and not plan.learned:
+    if owners < FEW_OWNERS and not (plan.learned or plan.encoder):
         log.warning('A GMM alone hears the room as much as the voice. Try a plan with: [learned] trained = "default"')
     return 0
 

@@ -15,12 +15,13 @@ from trainer.corpus import Recording, decode
 from trainer.encoder.published import Published
 from trainer.encoder.tuning import tuned
 from trainer.errors import TrainerError
-from trainer.extract import batches, in_parallel, opened
+from trainer.extract import batches, opened
 from trainer.families.encoder import RUN, SAMPLE_RATE, SAMPLES, FilterBank, encoder_graph, normalised_bands
 from trainer.graphs.tensor import Builder
 from trainer.graphs.voice import voice_graph
 from trainer.streams.cohort import Cohort
 from trainer.streams.encoder import EncoderStream, hold_evidence
+from trainer.workers import in_parallel
 
 TUNING_PIECES = 96
 COHORT_FILES, COHORT_SECONDS, COHORT_SIZE = 600, 2 * PIECE_SECONDS, 192

@@ -10,13 +10,14 @@ from edge.detector import CELL_RATE
 from edge.graph import SPEAKERS
 from edge.verifier import ATTEMPT_CELLS
 from trainer.families.learned import add_learned_frames
+from trainer.flaws import FLAWS
 from trainer.graphs.features import add_frames
 from trainer.graphs.signal import Signal
-from trainer.graphs.tensor import Builder, Tensor, concat, maximum, minimum, sqrt
+from trainer.graphs.tensor import Builder, Tensor, concat, constant, maximum, minimum, sqrt
 from trainer.graphs.voice import voice_graph
 from trainer.plan import Plan
 from trainer.streams import Stream
-from trainer.streams.bandwidth import ABOVE_HZ, BandwidthStream, add_band_balance
+from trainer.streams.bandwidth import ABOVE_HZ, add_band_balance, is_narrow
 from trainer.streams.encoder import EncoderStream
 from trainer.streams.gmm import GmmStream
 from trainer.streams.learned import LearnedStream
@@ -30,63 +31,68 @@ class Parts:
     learned: LearnedStream | None = None
     encoder: EncoderStream | None = None
     fusion: onnx.ModelProto | None = None  # terms -> a log-likelihood ratio
-    penalties: np.ndarray | None = None  # [flaws, 1]: what each flaw of an enrolment takes off that ratio
+    penalties: np.ndarray | None = None  # [readings, 1]: what each flaw of an enrolment takes off that ratio
 
     def graphs(self) -> dict[str, bytes]:
-        """Without a fusion, the scoring graph outputs the terms that one is fitted on."""
+        """Before calibration, they output what it is fitted on: scoring its `terms`, and enrolment its `flaws`."""
         graphs = {name: Builder() for name in ("features", "evidence", "enrolment", "scoring", "frame_llrs")}
-        streams = self._add_features(Signal(graphs["features"], self.plan.framing))
-        for stream in [*streams, self.encoder] if self.encoder else streams:
+        self._add_features(Signal(graphs["features"], self.plan.framing), graphs["evidence"])
+        for stream in self._streams(self.gmm, self.learned, self.encoder):
             stream.gather(graphs["evidence"])
             stream.voiceprint(graphs["enrolment"])
-        terms = self._terms(graphs["scoring"], streams)
-        if self.fusion is None:
+        terms, flaws = self._terms(graphs["scoring"]), self._flaws(graphs["enrolment"])
+        if self.fusion is None or self.penalties is None:
             graphs["scoring"].output("terms", terms)
+            graphs["enrolment"].output("flaws", flaws)
         else:
             (llrs,) = spox.inline(self.fusion)(terms.var).values()
-            graphs["scoring"].output("scores", self._penalised(graphs["scoring"], Tensor(llrs), streams))
+            graphs["scoring"].output("scores", Tensor(llrs) - graphs["scoring"].input("penalty", SPEAKERS, 1))
+            graphs["enrolment"].output("penalty", flaws @ self.penalties)
         graphs["frame_llrs"].output("frame_llrs", self.gmm.frame_llrs(graphs["frame_llrs"]))
         built = {name: graph.serialize() for name, graph in graphs.items()}
         encoder = {"encoder": self.encoder.graph} if self.encoder else {}
         return {"voice": voice_graph(self.plan.framing.sample_rate)} | built | encoder
 
-    def _add_features(self, signal: Signal) -> list[Stream]:
-        """Returns the streams that take them."""
-        streams: list[Stream] = [self.gmm]
+    @property
+    def _wide_band(self) -> bool:
+        return self.plan.framing.sample_rate / 2 > ABOVE_HZ
+
+    @staticmethod
+    def _streams(*streams: Stream | None) -> list[Stream]:
+        return [stream for stream in streams if stream]
+
+    def _add_features(self, signal: Signal, evidence: Builder) -> None:
         add_frames(signal, self.plan.features, self.centres)
         if self.learned:
             add_learned_frames(signal, self.learned.network)
-            streams.append(self.learned)
-        if signal.frequencies[-1] > ABOVE_HZ:
-            add_band_balance(signal)
-            streams.append(BandwidthStream())
-        return streams
+        if self._wide_band:
+            add_band_balance(signal, evidence)
 
-    def _penalised(self, graph: Builder, llrs: Tensor, streams: list[Stream]) -> Tensor:
-        if self.penalties is None:
-            return llrs
-        penalties = graph.input("flaws", SPEAKERS, len(self.penalties)) @ self.penalties
-        if any(isinstance(stream, BandwidthStream) for stream in streams):
-            # The fusion knows telephone lines already, so they pay only half.
-            penalties = penalties / (graph.input("narrow", SPEAKERS, 1) + 1)
-        return llrs - penalties
+    def _flaws(self, graph: Builder) -> Tensor:
+        """[1, readings]: 0 for what the model cannot read."""
+        flaws = self.learned.flaws(graph) if self.learned else constant(np.zeros((1, len(FLAWS))))
+        narrow = is_narrow(graph) if self._wide_band else constant(np.zeros((1, 1)))
+        is_cut = np.array([name == "cut" for name in FLAWS])  # which a telephone line's own penalty covers
+        return concat([flaws * (1 - narrow * is_cut), narrow], axis=1)
 
-    def _terms(self, graph: Builder, streams: list[Stream]) -> Tensor:
+    def _terms(self, graph: Builder) -> Tensor:
         """[speakers, terms]"""
-        cells = self.gmm.frame_count(graph) * (self.plan.framing.hop_ms * CELL_RATE / 1000)
-        cheap = _with_doubt(concat([stream.measures(graph) for stream in streams], axis=1), cells)
+        measures = [stream.measures(graph) for stream in self._streams(self.gmm, self.learned)]
+        cheap = _with_doubt(measures, self.gmm.frame_count(graph) * (self.plan.framing.hop_ms * CELL_RATE / 1000))
         if not self.encoder:
             return cheap
-        # Two fusions side by side: for before the encoder's first piece, and for after it.
+        # Once the encoder has spoken, the cheap streams' scores would only add the likeness of rooms and microphones.
+        measures = [self.encoder.measures(graph), *([self.learned.distance_gap(graph)] if self.learned else [])]
         cells = self.encoder.cells(graph)
-        encoded, dear = cells > 0, _with_doubt(self.encoder.measures(graph), maximum(cells, 1.0))
-        return concat([cheap * (1 - encoded), _with_ones(concat([cheap, dear], axis=1)) * encoded], axis=1)
+        encoded, dear = cells > 0, _with_ones(_with_doubt(measures, maximum(cells, 1.0)))
+        return concat([cheap * (1 - encoded), dear * encoded], axis=1)
 
 
-def _with_doubt(measures: Tensor, cells: Tensor) -> Tensor:
+def _with_doubt(measures: list[Tensor], cells: Tensor) -> Tensor:
     """The measures; each times a doubt that falls with the duration; and that doubt."""
     doubt = 1 / sqrt(minimum(cells, ATTEMPT_CELLS))  # calibration sees no more speech, so more earns no confidence
-    return concat([measures, _with_ones(measures) * doubt], axis=1)
+    columns = concat(measures, axis=1)
+    return concat([columns, _with_ones(columns) * doubt], axis=1)
 
 
 def _with_ones(columns: Tensor) -> Tensor:

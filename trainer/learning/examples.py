@@ -8,11 +8,12 @@ import soxr
 
 from trainer.augment import Acoustics
 from trainer.corpus import Recording, by_speaker, decode
-from trainer.extract import FrontEnd, batches, in_parallel
+from trainer.extract import FrontEnd, batches
 from trainer.families.learned import log_mels
 from trainer.graphs.signal import Signal
 from trainer.graphs.tensor import Builder, concat
 from trainer.plan import Framing, Learned
+from trainer.workers import in_parallel
 
 SPEEDS = (1.0, 0.9, 1.1, 0.8, 1.2)  # a voice at another speed counts as another speaker
 LEAST_MS = 500  # of speech in a piece

@@ -5,6 +5,7 @@ import torch
 from torch import nn
 from torch.nn.functional import pad, relu
 
+from trainer.families import learned as family
 from trainer.families.learned import FLOOR, STEPS, TAPS, Network, dilation, level_weights
 from trainer.plan import Framing, Learned
 from trainer.streams.learned import VARIANCE_FLOOR
@@ -25,12 +26,32 @@ class Layer(nn.Module):
         return {f"{name}.weight": levels, f"{name}.scale": step * scale, f"{name}.bias": bias}
 
 
+class Stem(nn.Module):
+    def __init__(self, stack: int, channels: int) -> None:
+        super().__init__()
+        self.stack = stack
+        self.patches, self.groups = Layer(stack * family.PATCH, channels), Layer(family.GROUP * channels, channels)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """[crops, frames, bands] -> [crops, steps, features]"""
+        patches = x.unfold(1, self.stack, self.stack).unfold(2, family.PATCH, family.PATCH_HOP).flatten(3)
+        x = relu(self.patches(patches - patches.mean(3, True)))
+        starts = x.shape[2] - family.GROUP + 1
+        groups = torch.cat([x[:, :, n : n + starts : family.GROUP_HOP] for n in range(family.GROUP)], 3)
+        return relu(self.groups(groups)).flatten(2)
+
+    def export(self) -> Network:
+        self.patches.linear.weight.data -= self.patches.linear.weight.mean(1, True)  # in place of the patch's mean
+        return self.patches.export("patches") | self.groups.export("groups")
+
+
 class Embedder(nn.Module):
     def __init__(self, framing: Framing, learned: Learned) -> None:
         super().__init__()
         self.count, self.stack = framing.count, framing.count // STEPS
         self.level = torch.tensor(level_weights(framing.sample_rate, learned.bands).T).float()
-        self.input = Layer(self.stack * learned.bands, learned.width)
+        self.stem = Stem(self.stack, learned.stem) if learned.stem else None
+        self.input = Layer(family.inputs(learned.bands, self.stack, learned.stem), learned.width)
         self.taps = nn.Parameter(0.4 * torch.randn(learned.blocks, TAPS, learned.width))
         self.blocks = nn.ModuleList(Layer(learned.width, learned.width) for _ in range(learned.blocks))
         self.output = Layer(learned.width, learned.pooled)
@@ -43,8 +64,9 @@ class Embedder(nn.Module):
         levels = (mels * self.level).sum(2, True) * voiced
         sums, counts = (x.view(crops, -1, self.count).sum(2).cumsum(1) for x in (levels, voiced))
         level = (sums / (counts + 1e-3)).repeat_interleave(self.count, 1)[..., None]
-        x = ((mels - level).clamp(min=FLOOR) * kept).view(crops, steps, -1)
-        x = relu(self.input(x))
+        x = (mels - level).clamp(min=FLOOR) * kept
+        stem = [self.stem(x)] if self.stem else []
+        x = relu(self.input(torch.cat([x.view(crops, steps, -1), *stem], 2)))
         for index, block in enumerate(self.blocks):
             gap, taps = dilation(index), self.taps[index].to(x.dtype)
             past = pad(x, (0, 0, (TAPS - 1) * gap, 0))
@@ -58,6 +80,7 @@ class Embedder(nn.Module):
 
     def export(self) -> Network:
         network = self.input.export("input") | self.output.export("output") | self.embedding.export("embedding")
+        network |= self.stem.export() if self.stem else {}
         network["pooled.scale"], network["pooled.bias"] = _affine(self.pooled_norm)
         for index, block in enumerate(self.blocks):
             assert isinstance(block, Layer)

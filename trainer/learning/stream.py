@@ -15,7 +15,7 @@ from edge.pipeline import Pipeline, stacked
 from trainer.augment import Acoustics
 from trainer.corpus import Recording, decode
 from trainer.errors import TrainerError
-from trainer.extract import batches, in_parallel, opened
+from trainer.extract import batches, opened
 from trainer.families.learned import Network, add_learned_frames
 from trainer.flaws import DROWNED_DB, FLAWS
 from trainer.graphs.signal import Signal
@@ -25,6 +25,7 @@ from trainer.learning.examples import cached_examples
 from trainer.plan import Framing, Learned, Plan
 from trainer.streams.cohort import Cohort
 from trainer.streams.learned import LearnedStream, direction, gather, pooled
+from trainer.workers import in_parallel
 
 COHORT_FILES, COHORT_SECONDS = 3000, 18.0  # of each file
 RIDGE = 0.01
@@ -36,7 +37,7 @@ def learn(
     """Trains a network and its background. What is in `cache` from the same input is taken up where it stopped."""
     from trainer.learning.training import train_network  # here, so that other plans need no torch
 
-    files = [(r.speaker, r.session, r.path.name, r.seconds) for r in recordings]
+    files = [(r.speaker, r.session, r.path.name, r.seconds, r.changed_at) for r in recordings]
     source = _key(files, asdict(framing), learned.bands, learned.copies, acoustics.fingerprint(), seed)
     examples = cached_examples(recordings, framing, learned, acoustics, seed, cache / f"examples-{source}")
     network = train_network(examples, framing, learned, seed, cache / f"network-{_key(source, asdict(learned))}.pt")

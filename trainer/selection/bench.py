@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from edge import Model
@@ -11,6 +13,7 @@ from trainer.plan import Plan
 from trainer.selection import space
 from trainer.selection.confirm import confirm
 from trainer.selection.measure import Information, measure
+from trainer.streams.encoder import EncoderStream
 from trainer.study.cache import Cache
 from trainer.study.frames import extract
 from trainer.study.panels import Study
@@ -51,8 +54,10 @@ class Candidate:
 
 
 class Bench:
-    def __init__(self, study: Study, cache: Cache, board: str | None = None) -> None:
-        self._study, self._cache, self._board = study, cache, board
+    def __init__(
+        self, study: Study, cache: Cache, board: str | None = None, encoder: EncoderStream | None = None
+    ) -> None:
+        self._study, self._cache, self._board, self._encoder = study, cache, board, encoder
         self._candidates: dict[Plan, Candidate] = {}
 
     @property
@@ -79,9 +84,13 @@ class Bench:
         """In one batch, because an emulator is slow to start."""
         cache, keys = self._cache, {plan: (board, _key(price, plan)) for plan in prices}
         if new := [plan for plan in prices if keys[plan] not in cache]:
-            for plan, ms in zip(new, cost.board_ms(list(map(cost.stand_in, new)), board), strict=True):
+            models = [cost.stand_in(plan, self._study_for(plan).encoder) for plan in new]
+            for plan, ms in zip(new, cost.board_ms(models, board), strict=True):
                 cache.save(keys[plan], round(ms, 4))
         return {plan: prices[plan]._replace(ms_per_s=cache.load(keys[plan])) for plan in prices}
+
+    def _study_for(self, plan: Plan) -> Study:
+        return replace(self._study, encoder=self._encoder) if plan.encoder else self._study
 
     def _has_data_for(self, plan: Plan) -> bool:
         return plan.gaussians <= max(*space.FIRST_GAUSSIANS, most_gaussians(self._study, plan.framing))
@@ -91,7 +100,8 @@ class Bench:
 
     def _results(self, job: Job, plans: Collection[Plan], label: str) -> list[tuple[Plan, Any]]:
         if new := self._undone(job, plans):
-            for plan, result in zip(new, in_parallel(job, [(self._study, plan) for plan in new], label), strict=True):
+            results = in_parallel(job, [(self._study_for(plan), plan) for plan in new], label)
+            for plan, result in zip(new, results, strict=True):
                 self._cache.save(_key(job, plan), result)
         return [(plan, self._cache.load(_key(job, plan))) for plan in plans]
 
@@ -99,7 +109,7 @@ class Bench:
 def price(study: Study, plan: Plan) -> Price | None:
     """None for a plan that cannot be built, as when its bands are narrower than its frame resolves."""
     try:
-        graphs = cost.stand_in(plan)
+        graphs = cost.stand_in(plan, study.encoder)
     except TrainerError:
         return None
     speech = study.audio()[study.members[0].enrolment]
@@ -108,4 +118,5 @@ def price(study: Study, plan: Plan) -> Price | None:
 
 
 def _key(job: Job, plan: Plan) -> tuple[object, ...]:
-    return job.__name__, plan, plan.learned and Model.load(plan.learned.trained).fingerprint
+    network = plan.learned and Model.load(plan.learned.trained).fingerprint
+    return job.__name__, plan, network, plan.encoder and sha256(Path(plan.encoder).read_bytes()).hexdigest()

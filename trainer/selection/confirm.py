@@ -31,7 +31,8 @@ def device_scores(study: Study, plan: Plan, ubms: Sequence[Gmm], half: slice) ->
     """Of one half of the test clips. The fusion is fitted on the other half."""
     centres, network, terms = store.centres(study, plan), reused(plan)[0], Terms()
     for panel, ubm in zip(study.panels, ubms, strict=True):
-        terms |= _terms(study, panel, Parts(plan, centres, GmmStream(ubm, plan.framing.count), network).graphs())
+        parts = Parts(plan, centres, GmmStream(ubm, plan.framing.count), network, study.encoder)
+        terms |= _terms(study, panel, parts.graphs())
     attempts = [
         Attempt("", "", talker, terms[clip][None])
         for panel in study.panels

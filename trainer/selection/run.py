@@ -5,6 +5,7 @@ from pathlib import Path
 
 from trainer.augment import Acoustics
 from trainer.corpus import Recording
+from trainer.encoder.stream import fit_encoder
 from trainer.learning.stream import reused
 from trainer.outputs import scratch
 from trainer.plan import FAMILIES
@@ -25,6 +26,7 @@ def select(
     *,
     families: Sequence[str] = FAMILIES,
     learned: Sequence[str] = (),
+    encoder: Path | None = None,
     confirm_all: bool = False,
     board: str | None = None,
     sample_rate: int = 16000,
@@ -32,12 +34,14 @@ def select(
     acoustics: Acoustics | None = None,
     seed: int = 0,
 ) -> Report:
-    """Writes the plan, candidates.csv and report.html. `learned` names models whose networks compete too."""
+    """Writes the plan, candidates.csv and report.html. The networks of the `learned` models compete too."""
     networks = [space.with_network(name, sample_rate) for name in learned]
+    networks += [space.with_encoder(encoder, sample_rate)] if encoder else []
+    stream = fit_encoder(encoder, recordings, acoustics or Acoustics(sample_rate), seed) if encoder else None
     known = {speaker for plan in networks for speaker in reused(plan)[1]}
     with scratch(folder) as arrays:
         study = prepare(recordings, arrays, sample_rate, clip_seconds, acoustics, known, seed)
-        bench = Bench(study, Cache(folder / "cache", study.checksum()), board)
+        bench = Bench(study, Cache(folder / "cache", study.checksum()), board, stream)
         search(bench, question, space.starts(families, sample_rate))
         bench.add(networks)  # after the search, because a trained network has no neighbours
         bench.confirm(bench.candidates if confirm_all else question.finalists(bench.candidates))

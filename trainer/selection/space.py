@@ -6,9 +6,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from edge import Model
 from trainer.errors import TrainerError
-from trainer.plan import NORMALISATIONS, PLAN, Feature, Framing, Plan
+from trainer.plan import CHEAP_MODEL, NORMALISATIONS, Feature, Framing, Plan
 
 ORDERS = 8, 14, 20, 30, 39
 BANDS = 16, 24, 40, 64
@@ -33,15 +32,16 @@ def starts(families: Sequence[str], sample_rate: int) -> list[Plan]:
 
 def with_network(name: str, sample_rate: int) -> Plan:
     """A model's network, beside the GMM stream that every plan has: a small one, on the network's own filter bank."""
-    folder = Model.load(name).folder
-    theirs = Plan.load(folder / PLAN)
-    if not theirs.learned:
-        raise TrainerError(f"The model in {folder} has no learned network.")
+    theirs = Plan.reusing(name)
+    assert theirs.learned
     if (rate := theirs.framing.sample_rate) != sample_rate:
-        raise TrainerError(f"The network in {folder} hears {rate} Hz. Pass --sample-rate {rate}.")
-    learned = replace(theirs.learned, trained=str(folder.resolve()) if folder == Path(name) else name)
-    feature = Feature("mfcc", min(20, learned.bands - 1), learned.bands, 0, False, "none")
-    return Plan(theirs.framing, (feature,), gaussians=16, learned=learned)
+        raise TrainerError(f"The network of {name} hears {rate} Hz. Pass --sample-rate {rate}.")
+    feature = Feature("mfcc", 20, theirs.learned.bands, 0, False, "none")
+    return Plan(theirs.framing, (feature,), gaussians=16, learned=theirs.learned)
+
+
+def with_encoder(path: Path, sample_rate: int) -> Plan:
+    return replace(with_network(CHEAP_MODEL, sample_rate), encoder=str(path.resolve()))
 
 
 def order(plan: Plan) -> Iterator[Plan]:
@@ -90,12 +90,15 @@ def joined(plan: Plan, feature: Feature) -> Plan:
 
 
 def family(plan: Plan) -> str:
+    if plan.encoder:
+        return "encoder"
     return "learned" if plan.learned else "+".join(feature.family for feature in plan.features)
 
 
 def name(plan: Plan) -> str:
     """Such as `mfcc20/40-d-mean 32/20ms 64g`."""
-    parts = [f"learned({plan.learned.trained})"] if plan.learned else []
+    parts = [f"encoder({Path(plan.encoder).name})"] if plan.encoder else []
+    parts += [f"learned({plan.learned.trained})"] if plan.learned else []
     for feature in plan.features:
         size = f"{feature.order}" if feature.family in WITHOUT_BANDS else f"{feature.order}/{feature.bands}"
         options = "d" * feature.deltas + "e" * feature.energy, feature.normalisation.replace("none", "")

@@ -26,22 +26,31 @@ class LearnedStream:
         statistics = pooled(graph, self.network)
         self.cohort.voiceprint(graph, "learned", direction(graph, self.network, statistics))
         graph.output("learned_distance", self._distance(graph, statistics))
-        weight, bias = (graph.parameter(name, self.network[name]) for name in ("flaws.weight", "flaws.bias"))
-        # [1, flaws]: 0 for a sound microphone, 1 for one that has the flaw
-        graph.output("flaws", apply(op.clip, (statistics @ weight + bias - FLAW_FROM) / FLAW_RAMP, 0.0, 1.0))
 
     def measures(self, graph: Builder) -> Tensor:
-        """[speakers, 3]: the cohort's, and whether one of the two was close and the other across a room."""
+        """[speakers, 3]: the cohort's, and the gap in distance."""
         statistics = pooled(graph, self.network)
-        gap = graph.input("learned_distance", SPEAKERS, 1) - self._distance(graph, statistics)
-        return concat(
-            [self.cohort.measures(graph, "learned", direction(graph, self.network, statistics)), gap * gap], 1
-        )
+        measures = self.cohort.measures(graph, "learned", direction(graph, self.network, statistics))
+        return concat([measures, self.distance_gap(graph, statistics)], axis=1)
+
+    def distance_gap(self, graph: Builder, statistics: Tensor | None = None) -> Tensor:
+        """[speakers, 1]: up to 1 if one of enrolment and test was close and the other across a room."""
+        distance = self._distance(graph, statistics or pooled(graph, self.network))
+        gap = graph.input("learned_distance", SPEAKERS, 1) - distance
+        return gap * gap
+
+    def flaws(self, graph: Builder) -> Tensor:
+        """[1, flaws]: 0 for a sound microphone, 1 for one that has the flaw."""
+        reading = self._reading(graph, "flaws", pooled(graph, self.network))
+        return apply(op.clip, (reading - FLAW_FROM) / FLAW_RAMP, 0.0, 1.0)
 
     def _distance(self, graph: Builder, statistics: Tensor) -> Tensor:
         """[1, 1]: 0 for a close microphone, up to 1 for a distant one."""
-        weight, bias = (graph.parameter(name, self.network[name]) for name in ("distance.weight", "distance.bias"))
-        return apply(op.clip, statistics @ weight + bias, 0.0, 1.0)
+        return apply(op.clip, self._reading(graph, "distance", statistics), 0.0, 1.0)
+
+    def _reading(self, graph: Builder, name: str, statistics: Tensor) -> Tensor:
+        weight, bias = (graph.parameter(key, self.network[key]) for key in (f"{name}.weight", f"{name}.bias"))
+        return statistics @ weight + bias
 
 
 def gather(graph: Builder, network: Network) -> None:

@@ -18,6 +18,7 @@ from trainer.graphs.voice import voice_graph
 from trainer.holdout import LEAST_SECONDS, folder_name
 from trainer.rows import Rows
 from trainer.skips import skip
+from trainer.streams.encoder import EncoderStream
 from trainer.trials import CLIP_SECONDS, load_speaker
 from trainer.version import code_checksum
 from trainer.workers import in_parallel
@@ -69,6 +70,7 @@ class Study:
     background_seconds: float  # of speech, for the panel that has least
     centring: list[Recording]  # where a running mean starts from
     folder: Path  # holds the clips and their frames, for one run
+    encoder: EncoderStream | None = None  # large, so it travels only with the jobs for its own plan
 
     @property
     def members(self) -> list[Member]:
