@@ -72,7 +72,7 @@ class Learned:
     pooled: int = between(8, 4096, 384)
     embedding: int = between(8, 1024, 128)
     cohort: int = between(1, 4096, 384)  # components of the background model
-    steps: int = between(1, 10**8, 32_000)
+    steps: int = between(1, 10**8, 20_000)
     copies: int = between(1, 1000, 20)  # of the corpus, each in other rooms and noise
     trained: str = ""  # a model whose network is taken as it is, in place of training one
 

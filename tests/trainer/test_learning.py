@@ -13,7 +13,7 @@ from trainer.augment import Acoustics
 from trainer.cli import main
 from trainer.corpus import read_corpora
 from trainer.families.learned import add_learned_frames, log_mels
-from trainer.graphs.signal import Signal
+from trainer.graphs.signal import Signal, mel_edges
 from trainer.graphs.tensor import Builder
 from trainer.graphs.voice import voice_graph
 from trainer.learning.examples import cached_examples
@@ -23,6 +23,7 @@ from trainer.streams.learned import direction, gather, pooled
 torch = pytest.importorskip("torch", reason="needs the `learn` extra")
 
 from trainer.learning import training  # noqa: E402
+from trainer.learning.disturbance import pitch_shift  # noqa: E402
 from trainer.learning.network import Embedder  # noqa: E402
 
 SMALL = Learned(bands=32, stem=4, width=16, blocks=4, pooled=24, embedding=12, cohort=8, steps=12, copies=2)
@@ -56,6 +57,17 @@ def test_the_streaming_graphs_compute_what_torch_does(framing):
     expected = embedder(rows[..., :-1], rows[..., -1:].contiguous()).detach().numpy()
     # The graphs hold the weights as 8-bit integers.
     np.testing.assert_allclose(pipeline.voiceprint()["direction"], expected / np.linalg.norm(expected), atol=0.02)
+
+
+def test_a_shift_of_pitch_moves_the_harmonics_and_leaves_the_formants():
+    hertz = mel_edges(16000, 80)[1:-1]
+
+    def vowel(pitch):
+        return 3 * np.cos(hertz / 500) + np.cos(2 * np.pi * hertz / pitch)
+
+    low = (hertz > 300) & (hertz < 1000)  # higher bands are too wide for single harmonics
+    np.testing.assert_allclose((vowel(200) @ pitch_shift(hertz, 1.1))[low], vowel(220)[low], atol=0.35)
+    assert np.abs(vowel(200) - vowel(220))[low].max() > 1.5
 
 
 def test_training_resumes_to_the_same_weights(corpus, tmp_path, monkeypatch):

@@ -1,1 +1,1 @@
-"""Training of the learned family. Only network.py and training.py need torch."""
+"""Training of the learned family. Only examples.py and stream.py do without torch."""

@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy, normalize
 from tqdm import trange
 
 from trainer.families.learned import Network
+from trainer.learning.disturbance import Disturbance
 from trainer.learning.examples import Examples
 from trainer.learning.network import Embedder
 from trainer.plan import Framing, Learned
@@ -18,8 +19,6 @@ from trainer.plan import Framing, Learned
 CROPS, CROP_BLOCKS = 256, (4, 8)  # about one and two seconds
 LEARNING_RATE, WEIGHT_DECAY = 1e-2, 0.05
 SHARPNESS, MARGIN = 30.0, 0.2  # of the additive-margin softmax (Wang et al., 2018)
-EQUALISATION, RIPPLES = 0.7, 12  # in nats of power
-MASKED_SHARE = 0.05  # of the bands, at most
 CHECKPOINT_STEPS = 500
 COMPILED_STEPS = 2000  # compiling takes a minute, and makes a step three times as fast
 
@@ -27,7 +26,7 @@ COMPILED_STEPS = 2000  # compiling takes a minute, and makes a step three times 
 def train_network(examples: Examples, framing: Framing, learned: Learned, seed: int, checkpoint: Path) -> Network:
     """Resumes from `checkpoint`, if it exists, and ends with the weights of a run that was never stopped."""
     torch.manual_seed(seed)
-    embedder = Embedder(framing, learned)
+    embedder, disturbed = Embedder(framing, learned), Disturbance(framing.sample_rate, learned.bands)
     centres = torch.nn.Parameter(normalize(torch.randn(examples.speakers, learned.embedding)))
     optimisers = _optimisers(embedder, centres)
     parts, done = [embedder, torch.nn.ParameterList([centres]), *optimisers], 0
@@ -42,7 +41,7 @@ def train_network(examples: Examples, framing: Framing, learned: Learned, seed: 
         progress, rng = step / learned.steps, np.random.default_rng([seed, step])
         crops, labels = examples.draw(CROPS, framing.count * rng.choice(CROP_BLOCKS), rng)
         with torch.autocast("cpu", torch.bfloat16):
-            logits = SHARPNESS * normalize(forward(*_disturbed(crops, rng))) @ centres.T
+            logits = SHARPNESS * normalize(forward(*disturbed(crops, rng))) @ centres.T
         logits.data[np.arange(CROPS), labels] -= SHARPNESS * MARGIN * min(1.0, 3 * progress)
         loss = cross_entropy(logits, torch.from_numpy(labels))
         loss.backward()
@@ -68,16 +67,3 @@ def _optimisers(embedder: Embedder, centres: torch.nn.Parameter) -> list[torch.o
         torch.optim.Muon(matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW([*others, centres], weight_decay=0, fused=True),
     ]
-
-
-def _disturbed(crops: np.ndarray, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-    """The embedder's arguments, as if through a random microphone and with a few bands hidden."""
-    rows = torch.from_numpy(crops).float()
-    bands, ripples = np.arange(rows.shape[2] - 1), np.arange(1, RIPPLES + 1)[:, None]
-    curves = np.cos(np.pi * ripples * (bands + 0.5) / len(bands)) / ripples**0.7
-    gains = EQUALISATION * rng.random((len(rows), 1, 1)) * (rng.standard_normal((len(rows), 1, RIPPLES)) @ curves)
-    first, width = (
-        rng.integers(end, size=(len(rows), 1, 1)) for end in (len(bands), 1 + int(MASKED_SHARE * len(bands)))
-    )
-    kept = (bands < first) | (bands >= first + width)
-    return rows[..., :-1] + torch.tensor(gains).float(), rows[..., -1:].contiguous(), torch.tensor(kept).float()
