@@ -34,6 +34,7 @@ def _nodes(source: bytes, speakers: int) -> list[dict[str, Any]]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.enable_profiling = 1, True
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED  # the same on any host
+    options.add_session_config_entry("session.disable_prepacking", "1")  # packed weights show no shape
     with TemporaryDirectory() as folder:
         options.profile_file_prefix = f"{folder}/profile"
         session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
@@ -47,8 +48,9 @@ def _node_instructions(node: dict[str, Any]) -> float:
         [shape for typed in node[key] for shape in typed.values()] for key in ("input_type_shape", "output_type_shape")
     )
     results, multiply_adds = sum(map(math.prod, outputs)), 0
-    if node["op_name"].endswith(("MatMul", "Gemm")):  # [rows, inner] @ [inner, columns]; packed weights show no shape
+    if node["op_name"].endswith(("MatMul", "Gemm")):  # [rows, inner] @ [inner, columns]
         multiply_adds = math.prod(inputs[0]) * math.prod(outputs[0][-1:])
     elif node["op_name"].endswith("Conv"):
-        multiply_adds = results * math.prod(inputs[1][1:])
+        kernel = inputs[3 if node["op_name"] == "QLinearConv" else 1]
+        multiply_adds = results * math.prod(kernel[1:])
     return PER_NODE + PER_MULTIPLY_ADD * multiply_adds + PER_RESULT * results
