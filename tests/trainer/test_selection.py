@@ -9,6 +9,7 @@ from trainer.cli import main
 from trainer.learning.stream import reused
 from trainer.plan import Feature, Framing, Plan
 from trainer.selection import bench, search, space
+from trainer.study.panels import Study
 
 MARKUP = "<script>alert(1)"
 
@@ -114,8 +115,8 @@ def test_a_networks_plan_finds_the_network_again(tmp_path):
     assert stream and known
 
 
-def test_a_plan_that_cannot_be_built_has_no_price():
-    assert bench.price(None, Plan(Framing(8000, 20, 20), (Feature(bands=128),))) is None
+def test_a_plan_that_cannot_be_built_has_no_price(tmp_path):
+    assert bench.price(Study(8000, 0, [], 0, [], tmp_path), Plan(Framing(8000, 20, 20), (Feature(bands=128),))) is None
 
 
 def test_a_network_for_another_rate_is_refused(corpus, tmp_path, capsys):
