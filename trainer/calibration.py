@@ -14,7 +14,7 @@ from edge.graph import Graph
 from edge.policy import HIGHEST_RATE, Calibration
 from trainer.corpus import group
 from trainer.errors import TrainerError
-from trainer.flaws import READINGS
+from trainer.flaws import FLAWS, READINGS
 from trainer.graphs.tensor import IR_VERSION, OPSET
 from trainer.holdout import supported_rate
 from trainer.rehearsal import Attempt
@@ -55,9 +55,7 @@ def fit_thresholds(
     pooled = np.max([quantiles(scene) for scene in group(attempts, lambda a: a.kind).values()], axis=0)
     excess = np.full(len(rates), np.nan)
     for scene in group(attempts, lambda a: (a.corpus, a.kind)).values():
-        # One corpus alone speaks only for the rates that it has enough speakers for.
-        supported = rates >= supported_rate([scene[0].looks.shape[1]])
-        excess = np.fmax(excess, np.where(supported, quantiles(scene) - pooled, np.nan))
+        excess = np.fmax(excess, np.where(rates >= _supported_rate(scene), quantiles(scene) - pooled, np.nan))
     # Below those rates, the worst corpus is taken to stay as far above the pool as it last was.
     measured = excess[~np.isnan(excess)]
     excess = np.nan_to_num(excess, nan=measured[-1] if len(measured) else 0)
@@ -67,24 +65,33 @@ def fit_thresholds(
 
 
 def fit_penalties(attempts: Sequence[Attempt], fusion: onnx.ModelProto, calibration: Calibration) -> np.ndarray:
-    """[readings, 1]: the nats that an enrolment with each flaw must lose, for the usual thresholds to hold with it."""
+    """[readings]: the nats that an enrolment with each flaw must lose, for the usual thresholds to hold with it."""
     graph, rate = Graph(fusion.SerializeToString()), calibration.false_accept
-    penalties = np.zeros((len(READINGS), 1))
-    for (_, kind), scene in group(attempts, lambda a: (a.corpus, a.kind)).items():
-        index = READINGS.index(kind)
+
+    def excess(scene: list[Attempt]) -> float:
+        index = READINGS.index(scene[0].kind)
         flagged = np.concatenate([np.delete(a.flaws[:, index], a.talker) > 0.5 for a in scene if a.flaws is not None])
-        if len(scores := _impostors(scene, graph)[flagged]):
-            excess = np.quantile(scores, 1 - rate, axis=0).max() + MARGIN - calibration.threshold(rate)
-            penalties[index] = max(penalties[index, 0], excess)
+        scores = _impostors(scene, graph)[flagged]
+        return np.quantile(scores, 1 - rate, axis=0).max() + MARGIN - calibration.threshold(rate) if len(scores) else 0
+
+    penalties = dict.fromkeys(READINGS, 0.0)
+    for kind, pool in group(attempts, lambda a: a.kind).items():
+        corpora = [scene for scene in group(pool, lambda a: a.corpus).values() if rate >= _supported_rate(scene)]
+        penalties[kind] = max(0, *map(excess, [pool, *corpora]))
     # A compressed corpus has little in its upper band, and so understates what losing that band does.
-    penalties[READINGS.index("cut")] = penalties.max()
-    return penalties
+    penalties["cut"] = max(penalties[name] for name in FLAWS)
+    return np.array([*penalties.values()])
 
 
 def owners_accepted(attempts: Sequence[Attempt], fusion: onnx.ModelProto, calibration: Calibration) -> float:
     """The share of the owners' attempts that reach the threshold of the default rate."""
     graph, threshold = Graph(fusion.SerializeToString()), calibration.threshold(calibration.false_accept)
     return float(np.mean([_best_looks(attempt, graph)[attempt.talker, -1] >= threshold for attempt in attempts]))
+
+
+def _supported_rate(scene: Sequence[Attempt]) -> float:
+    """One corpus alone speaks only for the rates that it has enough speakers for."""
+    return supported_rate([scene[0].looks.shape[1]])
 
 
 def _impostors(attempts: Sequence[Attempt], fusion: Graph) -> np.ndarray:

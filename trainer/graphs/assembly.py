@@ -31,7 +31,7 @@ class Parts:
     learned: LearnedStream | None = None
     encoder: EncoderStream | None = None
     fusion: onnx.ModelProto | None = None  # terms -> a log-likelihood ratio
-    penalties: np.ndarray | None = None  # [readings, 1]: what each flaw of an enrolment takes off that ratio
+    penalties: np.ndarray | None = None  # [readings]: what each flaw of an enrolment takes off that ratio
 
     def graphs(self) -> dict[str, bytes]:
         """Before calibration, they output what it is fitted on: scoring its `terms`, and enrolment its `flaws`."""
@@ -47,7 +47,7 @@ class Parts:
         else:
             (llrs,) = spox.inline(self.fusion)(terms.var).values()
             graphs["scoring"].output("scores", Tensor(llrs) - graphs["scoring"].input("penalty", SPEAKERS, 1))
-            graphs["enrolment"].output("penalty", flaws @ self.penalties)
+            graphs["enrolment"].output("penalty", (flaws * self.penalties).max(1))  # one flaw reads as several
         graphs["frame_llrs"].output("frame_llrs", self.gmm.frame_llrs(graphs["frame_llrs"]))
         built = {name: graph.serialize() for name, graph in graphs.items()}
         encoder = {"encoder": self.encoder.graph} if self.encoder else {}
@@ -72,8 +72,7 @@ class Parts:
         """[1, readings]: 0 for what the model cannot read."""
         flaws = self.learned.flaws(graph) if self.learned else constant(np.zeros((1, len(FLAWS))))
         narrow = is_narrow(graph) if self._wide_band else constant(np.zeros((1, 1)))
-        is_cut = np.array([name == "cut" for name in FLAWS])  # which a telephone line's own penalty covers
-        return concat([flaws * (1 - narrow * is_cut), narrow], axis=1)
+        return concat([flaws, narrow], axis=1)
 
     def _terms(self, graph: Builder) -> Tensor:
         """[speakers, terms]"""
