@@ -98,19 +98,20 @@ def by_pyav(file: BinaryIO) -> Iterator[Sound]:
         # Opened again without its name, or FFmpeg would be swayed by the extension.
         with (
             open(file.fileno(), "rb", buffering=0, closefd=False) as nameless,
-            av.open(nameless, "r", container_options=FFMPEG_OPTIONS, metadata_errors="ignore") as container,
+            av.open(nameless, "r", container_options=FFMPEG_OPTIONS) as container,
         ):
             if not (stream := next(iter(container.streams.audio), None)) or not stream.codec_context:
                 raise Undecodable("it has no sound track")
-            yield Sound(stream.rate, _decoded(container, stream), partial(_last_packet_end, container, stream))
+            rate = stream.codec_context.rate
+            yield Sound(rate, _decoded(container, stream, rate), partial(_last_packet_end, container, stream))
     except (av.FFmpegError, ValueError) as error:  # ValueError: the channels or the rate change midway
         raise Undecodable(getattr(error, "strerror", error)) from error
 
 
-def _decoded(container: Any, stream: Any) -> Iterator[np.ndarray]:
+def _decoded(container: Any, stream: Any, rate: int) -> Iterator[np.ndarray]:
     import av
 
-    to_floats = av.AudioResampler("flt", rate=stream.rate, frame_size=round(stream.rate * FILE_BLOCK_SECONDS))
+    to_floats = av.AudioResampler("flt", rate=rate, frame_size=round(rate * FILE_BLOCK_SECONDS))
     for frame in chain(container.decode(stream), [None]):
         for block in to_floats.resample(frame):
             yield block.to_ndarray().reshape(block.samples, -1)

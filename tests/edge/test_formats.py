@@ -48,6 +48,13 @@ def test_a_recording_gives_its_sound_and_its_length(tmp_path, capfd, container, 
     assert capfd.readouterr().err == ""
 
 
+def test_a_tag_in_another_encoding_does_no_harm(m4a):
+    clean, content = read_audio(m4a)[0], m4a.read_bytes()
+    assert b"SoundHandler" in content
+    m4a.write_bytes(content.replace(b"SoundHandler", "Tonspur für1".encode("latin-1")))
+    assert np.array_equal(read_audio(m4a)[0], clean)
+
+
 def test_without_the_extra_the_message_names_it(m4a, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     for read in (read_audio, audio_seconds):
