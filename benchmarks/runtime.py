@@ -7,7 +7,7 @@ import asyncio
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from processes import EDGE, IMPORTS, Cost, cost, serving_seconds
 from recordings import ENROLMENT, LOSSY, PLAIN, RATE, chunked, hiss, talk, write
+from tables import table
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.event import Event
 
@@ -28,12 +29,6 @@ FRAMES = "read `frame_llrs` too"
 
 Chunks = list[np.ndarray]
 Job = Callable[[Chunks], object]
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row), "|")
-    print(flush=True)
 
 
 def scoring(model: Model, profiles: list[Profile], rate: int, read: str | None = None) -> Job:

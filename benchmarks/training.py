@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import tables
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
@@ -40,10 +41,7 @@ LOCAL_SSH = """sh -c 'eval "$3"' ssh"""  # called as: ssh -- HOST COMMAND
 
 
 def table(heading: str, rows: Iterator[str]) -> None:
-    print(f"| {heading} |\n{'|---' * (heading.count('|') + 1)}|")
-    for row in rows:
-        print(f"| {row} |", flush=True)
-    print()
+    tables.table(heading.split(" | "), (row.split(" | ") for row in rows))
 
 
 def on_one_core() -> AbstractContextManager[None]:
