@@ -22,7 +22,8 @@ OTHER_VOICE = -1.5  # the score of a piece against another, below which they are
 def doubts(model: Model, samples: np.ndarray, others: Sequence[Profile]) -> list[str]:
     """samples: a take. `others` must be profiles that this model made."""
     found, pieces = list(_about_the_sound(samples)), _evidence(model, samples)
-    voiceprints = [model.graph("enrolment")(piece) for piece in pieces]
+    # The penalty for a flawed microphone would make one voice look like two.
+    voiceprints = [model.graph("enrolment")(piece) | {"penalty": np.zeros((1, 1))} for piece in pieces]
     if len(voiceprints) > 1 and np.quantile(_scores(model, pieces, voiceprints), 0.2) < OTHER_VOICE:
         found.append("The speech seems to hold more than one voice. Enrol again, with nobody else talking.")
     if others:

@@ -1,4 +1,4 @@
-"""Flaws of a microphone that go beyond what the network is trained on. Each makes all voices sound more alike."""
+"""Flaws of a microphone. Each makes all voices sound more alike."""
 
 from collections.abc import Callable
 
@@ -19,8 +19,10 @@ def _thin(acoustics: Acoustics, rng: np.random.Generator) -> Flaw:
 
 
 def _dull(acoustics: Acoustics, rng: np.random.Generator) -> Flaw:
+    """Or a muffled voice, whose faint upper band is then lost in the noise."""
     sections = butter(rng.integers(2, 4), rng.uniform(1000, 2500), fs=acoustics.sample_rate, output="sos")
-    return lambda speech, _: sosfilt(sections, speech)
+    noisy = acoustics.scene(rng, distant=False, snr_db=rng.choice([np.inf, rng.uniform(DROWNED_DB, 25)]))
+    return lambda speech, rng: noisy(sosfilt(sections, speech), rng)
 
 
 def _cut(acoustics: Acoustics, rng: np.random.Generator) -> Flaw:
@@ -40,11 +42,8 @@ def _clipped(acoustics: Acoustics, rng: np.random.Generator) -> Flaw:
 
 
 def _drowned(acoustics: Acoustics, rng: np.random.Generator) -> Flaw:
-    return acoustics.scene(rng, distant=rng.random() < 0.3, snr_db=rng.uniform(2, DROWNED_DB - 3))
+    return acoustics.scene(rng, distant=False, snr_db=rng.uniform(2, DROWNED_DB - 3))
 
 
 FLAWS = {"thin": _thin, "dull": _dull, "cut": _cut, "clipped": _clipped, "drowned": _drowned}
 """Each draws one microphone with that flaw."""
-
-READINGS = (*FLAWS, "telephone")
-"""What a model reads in an enrolment, and penalises it for."""

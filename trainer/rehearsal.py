@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -30,13 +31,12 @@ class Attempt:
     talker: int
     looks: np.ndarray  # [looks, enrolled speakers, terms]: what the sequential test would see, in turn
     rejecting_looks: int = 0  # the first few, which come before an encoder's first run and cannot accept
-    flaws: np.ndarray | None = None  # [enrolled speakers, readings]: what the model reads in each enrolment
+    flagged: np.ndarray | bool = False  # [enrolled speakers]: whether the model reads a flaw in the enrolment
 
     @property
     def flawed(self) -> bool:
-        """Whether it counts towards a penalty, and not the thresholds. A telephone does if the model can tell."""
-        noticed = self.flaws is not None and self.flaws[:, -1].mean() > 0.5
-        return self.kind in FLAWS or (self.kind == "telephone" and bool(noticed))
+        """Whether it counts towards the penalty, and not the thresholds. A telephone does if the model can tell."""
+        return self.kind in FLAWS or (self.kind == "telephone" and bool(np.mean(self.flagged) > 0.5))
 
 
 def rehearse(
@@ -47,7 +47,7 @@ def rehearse(
     pipeline = Pipeline(lambda name: opened(graphs[name]), rate)
     speakers = [load_speaker(own, rate, CLIP_SECONDS, CLIPS_KEPT) for own in by_speaker(recordings).values()]
     return [
-        Attempt(recordings[0].corpus, kind, talker, *looks, pipeline.tensors["flaws"])
+        Attempt(recordings[0].corpus, kind, talker, *looks, pipeline.tensors["flawed"].ravel() > 0.5)
         for kind in kinds
         for talker, looks in _round(pipeline, speakers, *_scenes(kind, acoustics, rng), rng)
     ]
@@ -56,11 +56,19 @@ def rehearse(
 def _scenes(kind: str, acoustics: Acoustics, rng: np.random.Generator) -> tuple[Flaw, Flaw]:
     """For enrolment, and for the attempts."""
     if kind in FLAWS:
-        flaw = FLAWS[kind](acoustics, rng)
-        return flaw, flaw
+        # Flaws are worst in pairs, and over noise, which they then shape alike for everyone.
+        place = acoustics.scene(rng, distant=rng.random() < 0.3, snr_db=rng.uniform(*SNR_DB), spots=SPOTS)
+        flawed = partial(_through, [place, *(FLAWS[name](acoustics, rng) for name in (kind, rng.choice([*FLAWS])))])
+        return flawed, flawed
     distant = kind in ("one room", "close, then distant") or (kind == "telephone" and rng.random() < 0.5)
     scene = acoustics.scene(rng, distant=distant, snr_db=rng.uniform(*SNR_DB), narrow=kind == "telephone", spots=SPOTS)
     return {"as recorded": (Scene(), Scene()), "close, then distant": (Scene(), scene)}.get(kind, (scene, scene))
+
+
+def _through(flaws: Sequence[Flaw], speech: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    for flaw in flaws:
+        speech = flaw(speech, rng)
+    return speech
 
 
 def _round(

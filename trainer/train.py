@@ -8,7 +8,7 @@ from typing import Any
 from edge.policy import HIGHEST_RATE, Calibration
 from trainer.augment import Acoustics
 from trainer.background import feature_centres, nuisance_directions, train_ubm
-from trainer.calibration import fit_fusion, fit_penalties, fit_thresholds, owners_accepted
+from trainer.calibration import fit_fusion, fit_level_fusion, fit_penalty, fit_thresholds, owners_accepted
 from trainer.corpus import Recording, by_corpus, by_speaker
 from trainer.encoder.stream import fit_encoder
 from trainer.errors import TrainerError
@@ -49,16 +49,16 @@ def train(
     add_frames(signal, plan.features, centres)
     front_end = FrontEnd.of(signal)
     ubm = train_ubm(training, front_end, plan.gaussians, acoustics, seed, cache)
-    nuisance = nuisance_directions(training, front_end, ubm, plan.nuisance, acoustics, seed)
+    nuisance = nuisance_directions(training, front_end, ubm, 0 if learned else plan.nuisance, acoustics, seed)
     parts = Parts(plan, centres, GmmStream(ubm, plan.framing.count, nuisance), learned, encoder)
 
     graphs, kinds = parts.graphs(), (*ROUNDS, *FLAW_ROUNDS) if learned else ROUNDS
     jobs = [(corpus, graphs, acoustics, kinds, seed + index) for index, corpus in enumerate(by_corpus(held).values())]
     attempts = [attempt for corpus in in_parallel(rehearse, jobs, "calibrating") for attempt in corpus]
     usual = [attempt for attempt in attempts if not attempt.flawed]
-    fusion = fit_fusion(usual, seed)
+    fusion = fit_level_fusion(usual, seed, false_accept) if encoder else fit_fusion(usual, seed)
     calibration = fit_thresholds(usual, fusion, false_accept, lowest)
-    penalties = fit_penalties([attempt for attempt in attempts if attempt.flawed], fusion, calibration)
+    penalty = fit_penalty([attempt for attempt in attempts if attempt.flawed], fusion, calibration)
 
     record = {
         "seed": seed,
@@ -66,7 +66,7 @@ def train(
         "calibration_speakers": list(by_speaker(held)),
         "training_speakers": "/".join(sorted({*known, *map(folder_name, by_speaker(training))})),
     }
-    export(folder, plan, replace(parts, fusion=fusion, penalties=penalties).graphs(), calibration, record)
+    export(folder, plan, replace(parts, fusion=fusion, penalty=penalty).graphs(), calibration, record)
     return calibration, owners_accepted(usual, fusion, calibration)
 
 

@@ -134,8 +134,8 @@ def test_a_flawed_microphone_is_noticed_at_enrolment_and_lowers_the_score(model,
     enroller = Enroller(model, sample_rate=RATE)
     enroller.feed(thin(sample("owner-enroll")))
     flawed = enroller.profile("ana")
-    assert (ana.voiceprint["flaws"].max(), flawed.voiceprint["flaws"].max()) == (0, 1)
-    unnoticed = replace(flawed, voiceprint=flawed.voiceprint | {"flaws": ana.voiceprint["flaws"]})
+    assert ana.voiceprint["penalty"] == 0
+    unnoticed = replace(flawed, voiceprint=flawed.voiceprint | {"penalty": ana.voiceprint["penalty"]})
     lowered, plain = (judge(model, [p], thin(STRANGER), early=False).scores["ana"] for p in (flawed, unnoticed))
     assert lowered < plain - 2
 

@@ -6,8 +6,7 @@ from scipy.stats import norm
 
 from edge.graph import Graph
 from trainer.augment import Acoustics, synthetic_room
-from trainer.calibration import INTERIM_MARGIN, MARGIN, fit_fusion, fit_penalties, fit_thresholds
-from trainer.flaws import READINGS
+from trainer.calibration import INTERIM_MARGIN, MARGIN, fit_fusion, fit_level_fusion, fit_penalty, fit_thresholds
 from trainer.rehearsal import Attempt
 
 SPEAKERS, LOOKS, DISTANCE = 30, 4, 3.0
@@ -57,13 +56,40 @@ def test_a_threshold_holds_for_the_length_that_suits_impostors_best():
     assert fit_thresholds(unheard, fusion, 0.01, 0.004).threshold(0.01) - MARGIN < threshold - 2
 
 
-def test_a_penalty_restores_the_promise_for_the_enrolments_that_have_the_flaw():
+def test_flagged_enrolments_do_not_raise_the_threshold_unless_there_are_no_others():
+    fusion, flagged = (
+        fit_fusion(usual := attempts("a", 0, 0), 0),
+        [replace(a, flagged=True) for a in attempts("a", 1, 1)],
+    )
+    alone, beside, only = (fit_thresholds(each, fusion, 0.01, 0.004) for each in (usual, usual + flagged, flagged))
+    assert beside == alone
+    assert only.threshold(0.01) == pytest.approx(alone.threshold(0.01) + DISTANCE, abs=0.3)
+
+
+def test_a_level_fusion_gives_an_easy_scene_its_own_threshold():
+    """The second term tells the scene. In the hard one, impostors' scores spread further."""
+
+    def scene(kind, spread, seed):
+        means = DISTANCE * np.eye(SPEAKERS, dtype=np.float32)[:, :, None]
+        spread_out = [(a, means[a.talker] + spread * (a.looks - means[a.talker])) for a in attempts(kind, 0, seed)]
+        return [replace(a, looks=np.dstack([looks, np.full_like(looks, spread)])) for a, looks in spread_out]
+
+    scenes = scene("easy", 0.7, 0), scene("hard", 1.3, 1)
+
+    def gap(fusion):
+        return np.ptp([fit_thresholds(each, fusion, 0.01, 0.004).threshold(0.01) for each in scenes])
+
+    assert gap(fit_level_fusion(both := [*scenes[0], *scenes[1]], 0, 0.01)) < gap(fit_fusion(both, 0)) / 2
+
+
+def test_the_penalty_restores_the_promise_for_the_enrolments_that_are_flagged():
     fusion = fit_fusion(usual := attempts("a", 0, 0), 0)
-    calibration, flaws = fit_thresholds(usual, fusion, 0.01, 0.004), np.zeros((SPEAKERS, len(READINGS)))
-    flaws[:, READINGS.index("dull")] = 1
-    penalties = fit_penalties([replace(a, flaws=flaws) for a in attempts("dull", 1, 1)], fusion, calibration)
-    by_name = dict(zip(READINGS, penalties.ravel(), strict=True))
-    assert (by_name["dull"], by_name["thin"]) == (pytest.approx(DISTANCE, abs=0.3), 0)
+    calibration, flawed = fit_thresholds(usual, fusion, 0.01, 0.004), attempts("dull", 1, 1)
+    noticed, unnoticed = (
+        fit_penalty([replace(attempt, flagged=flag) for attempt in flawed], fusion, calibration)
+        for flag in (True, False)
+    )
+    assert (noticed, unnoticed) == (pytest.approx(DISTANCE, abs=0.3), 0)
 
 
 def test_a_scene_adds_noise_at_its_ratio_and_a_line_removes_the_upper_band():

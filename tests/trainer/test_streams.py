@@ -41,7 +41,11 @@ def evidence(stream, frames):
 
 
 def voiceprints(stream):
-    return stacked([built(stream.voiceprint)(evidence(stream, frames)) for frames in (ANA, BO)])
+    graphs, heard = (
+        (built(stream.voiceprint), built(stream.shifts, "gmm_shifts")),
+        [evidence(stream, x) for x in (ANA, BO)],
+    )
+    return stacked([graphs[0](tensors) | graphs[1](tensors) for tensors in heard])
 
 
 def test_enrolment_is_map_adaptation():
@@ -76,14 +80,13 @@ def test_the_cohort_gives_cosines_and_log_densities():
     directions = RNG.normal(0.3, 1, (200, 8)).astype(np.float32)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     cohort = Cohort.fit(directions, 10, seed=0)
-    enrol = built(lambda graph: cohort.voiceprint(graph, "x", graph.input("heard", 1, 8)))
-    score = built(lambda graph: cohort.measures(graph, "x", graph.input("heard", 1, 8)), "measures")
-    found = score(stacked([enrol({"heard": row[None]}) for row in directions[:3]]) | {"heard": directions[3:4]})
-
-    cosines = directions[:4] @ cohort.centres / np.linalg.norm(cohort.centres, axis=0)
-    densities = logsumexp(CONCENTRATION * cosines, axis=1, b=cohort.weights.T) / CONCENTRATION
-    expected = np.column_stack([directions[:3] @ directions[3], densities[:3] + densities[3]])
-    np.testing.assert_allclose(found["measures"], expected, atol=1e-5)
+    score = built(lambda graph: cohort.measures(graph, "x", graph.input("heard", 1, 8), 0.3), "measures")
+    usual, strange = directions[3], np.full(8, -(8**-0.5), np.float32)
+    cosines = usual @ cohort.centres / np.linalg.norm(cohort.centres, axis=0)
+    density = logsumexp(CONCENTRATION * cosines, b=cohort.weights.ravel()) / CONCENTRATION
+    for heard, expected in ((usual, density), (strange, 0.3)):
+        found = score({"x_direction": directions[:3], "heard": heard[None]})["measures"]
+        np.testing.assert_allclose(found, np.column_stack([directions[:3] @ heard, [expected] * 3]), atol=1e-5)
 
 
 def test_parameters_can_be_read_back():

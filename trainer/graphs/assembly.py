@@ -10,10 +10,9 @@ from edge.detector import CELL_RATE
 from edge.graph import SPEAKERS
 from edge.verifier import ATTEMPT_CELLS
 from trainer.families.learned import add_learned_frames
-from trainer.flaws import FLAWS
 from trainer.graphs.features import add_frames
 from trainer.graphs.signal import Signal
-from trainer.graphs.tensor import Builder, Tensor, concat, constant, maximum, minimum, sqrt
+from trainer.graphs.tensor import Builder, Tensor, concat, maximum, minimum, sqrt
 from trainer.graphs.voice import voice_graph
 from trainer.plan import Plan
 from trainer.streams import Stream
@@ -31,27 +30,34 @@ class Parts:
     learned: LearnedStream | None = None
     encoder: EncoderStream | None = None
     fusion: onnx.ModelProto | None = None  # terms -> a log-likelihood ratio
-    penalties: np.ndarray | None = None  # [readings]: what each flaw of an enrolment takes off that ratio
+    penalty: float = 0.0  # what a flawed enrolment takes off that ratio
 
     def graphs(self) -> dict[str, bytes]:
-        """Before calibration, they output what it is fitted on: scoring its `terms`, and enrolment its `flaws`."""
+        """Before calibration, they output what it is fitted on: scoring its `terms`, and enrolment `flawed`."""
         graphs = {name: Builder() for name in ("features", "evidence", "enrolment", "scoring", "frame_llrs")}
         self._add_features(Signal(graphs["features"], self.plan.framing), graphs["evidence"])
         for stream in self._streams(self.gmm, self.learned, self.encoder):
             stream.gather(graphs["evidence"])
+        for stream in self._streams(self._cheap, self.encoder):
             stream.voiceprint(graphs["enrolment"])
-        terms, flaws = self._terms(graphs["scoring"]), self._flaws(graphs["enrolment"])
-        if self.fusion is None or self.penalties is None:
+        graphs["enrolment"].output("gmm_shifts", self.gmm.shifts(graphs["enrolment"]))
+        terms, flawed = self._terms(graphs["scoring"]), self._flawed(graphs["enrolment"])
+        if self.fusion is None:
             graphs["scoring"].output("terms", terms)
-            graphs["enrolment"].output("flaws", flaws)
+            graphs["enrolment"].output("flawed", flawed)
         else:
             (llrs,) = spox.inline(self.fusion)(terms.var).values()
             graphs["scoring"].output("scores", Tensor(llrs) - graphs["scoring"].input("penalty", SPEAKERS, 1))
-            graphs["enrolment"].output("penalty", (flaws * self.penalties).max(1))  # one flaw reads as several
+            graphs["enrolment"].output("penalty", flawed * self.penalty)
         graphs["frame_llrs"].output("frame_llrs", self.gmm.frame_llrs(graphs["frame_llrs"]))
         built = {name: graph.serialize() for name, graph in graphs.items()}
         encoder = {"encoder": self.encoder.graph} if self.encoder else {}
         return {"voice": voice_graph(self.plan.framing.sample_rate)} | built | encoder
+
+    @property
+    def _cheap(self) -> Stream:
+        """Beside a network, the GMM's score adds no accuracy, and runs wild through a strange microphone."""
+        return self.learned or self.gmm
 
     @property
     def _wide_band(self) -> bool:
@@ -68,20 +74,19 @@ class Parts:
         if self._wide_band:
             add_band_balance(signal, evidence)
 
-    def _flaws(self, graph: Builder) -> Tensor:
-        """[1, readings]: 0 for what the model cannot read."""
-        flaws = self.learned.flaws(graph) if self.learned else constant(np.zeros((1, len(FLAWS))))
-        narrow = is_narrow(graph) if self._wide_band else constant(np.zeros((1, 1)))
-        return concat([flaws, narrow], axis=1)
+    def _flawed(self, graph: Builder) -> Tensor:
+        """[1, 1]: up to 1 for a telephone line or a flawed microphone, as far as the model can read them."""
+        readings = [self.learned.flawed(graph)] if self.learned else []
+        return maximum(np.zeros((1, 1)), *readings, *([is_narrow(graph)] if self._wide_band else []))
 
     def _terms(self, graph: Builder) -> Tensor:
         """[speakers, terms]"""
-        measures = [stream.measures(graph) for stream in self._streams(self.gmm, self.learned)]
-        cheap = _with_doubt(measures, self.gmm.frame_count(graph) * (self.plan.framing.hop_ms * CELL_RATE / 1000))
+        cells = self.gmm.frame_count(graph) * (self.plan.framing.hop_ms * CELL_RATE / 1000)
+        cheap = _with_doubt([self._cheap.measures(graph)], cells)
         if not self.encoder:
             return cheap
-        # Once the encoder has spoken, the cheap streams' scores would only add the likeness of rooms and microphones.
-        measures = [self.encoder.measures(graph), *([self.learned.distance_gap(graph)] if self.learned else [])]
+        # Once the encoder has spoken, the cheap stream's score would only add the likeness of rooms and microphones.
+        measures = [self.encoder.measures(graph), *(self.learned.placings(graph) if self.learned else [])]
         cells = self.encoder.cells(graph)
         encoded, dear = cells > 0, _with_ones(_with_doubt(measures, maximum(cells, 1.0)))
         return concat([cheap * (1 - encoded), dear * encoded], axis=1)

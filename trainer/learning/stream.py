@@ -7,12 +7,13 @@ from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.preprocessing import StandardScaler
 
 from edge.graph import Tensors
 from edge.model import MANIFEST, Model
 from edge.pipeline import Pipeline, stacked
-from trainer.augment import Acoustics
+from trainer.augment import Acoustics, Scene
 from trainer.corpus import Recording, decode
 from trainer.errors import TrainerError
 from trainer.extract import batches, opened
@@ -28,7 +29,7 @@ from trainer.streams.learned import LearnedStream, direction, gather, pooled
 from trainer.workers import in_parallel
 
 COHORT_FILES, COHORT_SECONDS = 3000, 18.0  # of each file
-RIDGE = 0.01
+RIDGE, FLAW_RIDGE = 0.01, 0.05  # for each clip; weaker ones miss flaws of a kind that was not played
 
 
 def learn(
@@ -51,7 +52,8 @@ def reused(plan: Plan) -> tuple[LearnedStream | None, frozenset[str]]:
     model, theirs = Model.load(plan.learned.trained), Plan.reusing(plan.learned.trained)
     if theirs.framing != plan.framing:
         raise TrainerError(f"The network in {model.folder} needs the plan's framing to be {theirs.framing}.")
-    stored = parameters(model.files["features.onnx"]) | parameters(model.files["enrolment.onnx"])
+    graphs = (model.files[f"{name}.onnx"] for name in ("features", "enrolment", "scoring"))
+    stored = {name: value for graph in graphs for name, value in parameters(graph).items()}
     cohort = Cohort(stored.pop("learned.centres"), stored.pop("learned.weights"))
     known = json.loads((model.folder / MANIFEST).read_bytes())["training_speakers"]
     return LearnedStream(stored, cohort), frozenset(known.split("/"))
@@ -75,35 +77,43 @@ def _with_background(
     sample = recordings[:: max(1, len(recordings) // COHORT_FILES)]
     jobs = [(batch, graphs, acoustics, (seed, index)) for index, batch in enumerate(batches(sample, 600))]
     heard = stacked([piece for pieces in in_parallel(_hear, jobs, "fitting the background") for piece in pieces])
-    usual = heard["usual"] > 0
-    network = network | _reading("distance", heard["statistics"][usual], heard["distant"][usual])
-    network = network | _reading("flaws", heard["statistics"], heard["flaws"])
-    return LearnedStream(network, Cohort.fit(heard["direction"][usual], size, seed))
+    return LearnedStream(network | _readings(heard), Cohort.fit(heard["direction"], size, seed))
 
 
-def _reading(name: str, statistics: np.ndarray, targets: np.ndarray) -> Network:
-    ridge = Ridge(RIDGE * len(targets) * statistics.var()).fit(statistics, targets)
-    weight, bias = np.atleast_2d(ridge.coef_).T, np.atleast_1d(ridge.intercept_)
-    return {f"{name}.weight": weight.astype(np.float32), f"{name}.bias": bias.astype(np.float32)}
+def _readings(heard: Tensors) -> Network:
+    """Linear maps from the pooled statistics: to the distance, and to the log-odds of no flaw and of each."""
+    statistics, count, scaler = heard["statistics"], len(heard["statistics"]), StandardScaler()
+    distance = Ridge(RIDGE * count * statistics.var()).fit(statistics, heard["distance"])
+    flaws = LogisticRegression(C=1 / (FLAW_RIDGE * count), max_iter=500)
+    slopes = flaws.fit(scaler.fit_transform(statistics), heard["flaw"]).coef_ / scaler.scale_
+    readings = {
+        "distance.weight": distance.coef_[:, None],
+        "distance.bias": [distance.intercept_],
+        "flaws.weight": slopes.T,
+        "flaws.bias": flaws.intercept_ - slopes @ scaler.mean_,
+    }
+    return {name: np.asarray(value, np.float32) for name, value in readings.items()}
 
 
 def _hear(
     batch: Sequence[Recording], graphs: dict[str, bytes], acoustics: Acoustics, seed: tuple[int, int]
 ) -> list[Tensors]:
-    """Each recording in the usual scenes, and once through a flawed microphone."""
-    rng, flaw_rng, heard = np.random.default_rng(seed), np.random.default_rng([*seed, 1]), []
+    """Each recording in the usual scenes, and one of them again through a flawed microphone.
+
+    The cohort needs those too: where it has no one, voices that a flaw has made alike would pass for a rare one.
+    """
+    rng, heard = np.random.default_rng(seed), []
     pipeline = Pipeline(lambda name: opened(graphs[name]), acoustics.sample_rate)
 
-    def hear(piece: np.ndarray, flaws: dict[str, bool], **labels: bool) -> None:
+    def hear(scene: Scene, piece: np.ndarray, flaw: str = "") -> None:
         pipeline.forget()
-        if sum(pipeline.hear(piece)):
-            row = {"flaws": [flaws.get(name, False) for name in FLAWS], **labels}
-            heard.append(pipeline.voiceprint() | {name: np.array([value]) for name, value in row.items()})
+        if sum(pipeline.hear(FLAWS[flaw](acoustics, rng)(piece, rng) if flaw else piece)):
+            flaw = flaw or ("cut" if scene.passband else "drowned" if scene.snr_db < DROWNED_DB else "")
+            labels = {"flaw": ["", *FLAWS].index(flaw), "distance": bool(scene.responses)}
+            heard.append(pipeline.voiceprint() | {name: np.array([value]) for name, value in labels.items()})
 
     for recording in batch:
-        audio, flaw = decode(recording.path, acoustics.sample_rate, COHORT_SECONDS), str(flaw_rng.choice([*FLAWS]))
-        for scene, piece in acoustics.pieces(audio, rng):
-            flaws = {"cut": bool(scene.passband), "drowned": scene.snr_db < DROWNED_DB}
-            hear(piece, flaws, distant=bool(scene.responses), usual=True)
-        hear(FLAWS[flaw](acoustics, flaw_rng)(audio, flaw_rng), {flaw: True}, distant=False, usual=False)
+        for scene, piece in acoustics.pieces(decode(recording.path, acoustics.sample_rate, COHORT_SECONDS), rng):
+            hear(scene, piece)
+        hear(scene, piece, str(rng.choice([*FLAWS])))
     return heard

@@ -37,7 +37,7 @@ def with_network(name: str, sample_rate: int) -> Plan:
     if (rate := theirs.framing.sample_rate) != sample_rate:
         raise TrainerError(f"The network of {name} hears {rate} Hz. Pass --sample-rate {rate}.")
     feature = Feature("mfcc", 20, theirs.learned.bands, 0, False, "none")
-    return Plan(theirs.framing, (feature,), gaussians=16, learned=theirs.learned)
+    return Plan(theirs.framing, (feature,), gaussians=16, nuisance=0, learned=theirs.learned)
 
 
 def with_encoder(path: Path, sample_rate: int) -> Plan:

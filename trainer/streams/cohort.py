@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from edge.graph import SPEAKERS
-from trainer.graphs.tensor import Builder, Tensor, concat, exp, log
+from trainer.graphs.tensor import Builder, Tensor, exp, log, maximum
 
 CONCENTRATION = 20.0
 
@@ -26,15 +26,14 @@ class Cohort:
         shares = np.bincount(clusters.labels_, minlength=centres.shape[1]) / len(directions)
         return cls(np.rint(127 * centres / np.abs(centres).max(0)).astype(np.int8), shares[:, None].astype(np.float32))
 
-    def voiceprint(self, graph: Builder, name: str, direction: Tensor) -> None:
-        graph.output(f"{name}_direction", direction)
-        graph.output(f"{name}_background", self._background(graph, name, direction))
+    def measures(self, graph: Builder, name: str, direction: Tensor, least_density: float) -> Tensor:
+        """[speakers, 2]: the cosine to each voiceprint, and what the background gives to this voice.
 
-    def measures(self, graph: Builder, name: str, direction: Tensor) -> Tensor:
-        """[speakers, 2]: the cosine to each voiceprint, and what the background gives to the two voices."""
+        Through a microphone that the cohort lacks, every voice is rare. So below `least_density` rarity earns nothing.
+        """
         cosines = graph.input(f"{name}_direction", SPEAKERS, direction.shape[1]) @ direction.reshape(-1, 1)
-        backgrounds = graph.input(f"{name}_background", SPEAKERS, 1) + self._background(graph, name, direction)
-        return concat([cosines, backgrounds], axis=1)
+        background = maximum(self._background(graph, name, direction), least_density)
+        return cosines @ np.array([[1, 0]]) + background @ np.array([[0, 1]])
 
     def _background(self, graph: Builder, name: str, direction: Tensor) -> Tensor:
         """[1, 1]: the log-density, on the scale of a cosine."""

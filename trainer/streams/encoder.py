@@ -7,6 +7,8 @@ import spox.opset.ai.onnx.v17 as op
 from trainer.graphs.tensor import Builder, Tensor, apply
 from trainer.streams.cohort import Cohort
 
+LEAST_DENSITY = 0.25  # lower than for our own network, since an encoder hears less of the microphone
+
 
 @dataclass(frozen=True)
 class EncoderStream:
@@ -17,10 +19,10 @@ class EncoderStream:
         hold_evidence(graph, len(self.cohort.centres))
 
     def voiceprint(self, graph: Builder) -> None:
-        self.cohort.voiceprint(graph, "encoded", self._direction(graph))
+        graph.output("encoded_direction", self._direction(graph))
 
     def measures(self, graph: Builder) -> Tensor:
-        return self.cohort.measures(graph, "encoded", self._direction(graph))
+        return self.cohort.measures(graph, "encoded", self._direction(graph), LEAST_DENSITY)
 
     def cells(self, graph: Builder) -> Tensor:
         """[1, 1]: of the speech that the encoder has heard so far."""

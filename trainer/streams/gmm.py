@@ -28,12 +28,14 @@ class GmmStream:
         graph.total("gmm_counts", posteriors.T @ np.ones((self.count, 1)))
         graph.total("gmm_sums", posteriors.T @ frames)
 
+    def shifts(self, graph: Builder) -> Tensor:
+        """[1, gaussians, features]: how far MAP adaptation moves the means."""
+        return (self._centred_sums(graph) / (self._counts(graph) + RELEVANCE)).reshape(1, *self.ubm.means.shape)
+
     def voiceprint(self, graph: Builder) -> None:
         shape, (_, variances) = self.ubm.means.shape, self._moments(graph)
-        shifts = self._centred_sums(graph) / (self._counts(graph) + RELEVANCE)  # MAP
-        graph.output("gmm_shifts", shifts.reshape(1, *shape))
         metric = sqrt(self.ubm.weights[:, None] / variances)
-        voice = (shifts * metric).reshape(1, -1)
+        voice = (self.shifts(graph) * metric).reshape(1, -1)
         if self.nuisance is not None:
             steps = np.abs(self.nuisance).max(1, keepdims=True) / 127
             directions = narrow(np.rint(self.nuisance / steps), np.int8) * steps

@@ -11,7 +11,8 @@ from trainer.graphs.tensor import Builder, Tensor, apply, concat, maximum, sqrt
 from trainer.streams.cohort import Cohort
 
 VARIANCE_FLOOR = 0.01
-FLAW_FROM, FLAW_RAMP = 0.25, 0.25  # of a reading whose targets are 0 and 1
+LEAST_DENSITY = 0.32  # about the median of new speakers on familiar microphones
+FLAW_FROM, FLAW_RAMP = 0.22, 0.14  # of the chance of a flaw: missing one is worse than a false alarm
 
 
 @dataclass(frozen=True)
@@ -24,25 +25,26 @@ class LearnedStream:
 
     def voiceprint(self, graph: Builder) -> None:
         statistics = pooled(graph, self.network)
-        self.cohort.voiceprint(graph, "learned", direction(graph, self.network, statistics))
+        graph.output("learned_direction", direction(graph, self.network, statistics))
         graph.output("learned_distance", self._distance(graph, statistics))
 
     def measures(self, graph: Builder) -> Tensor:
         """[speakers, 3]: the cohort's, and the gap in distance."""
         statistics = pooled(graph, self.network)
-        measures = self.cohort.measures(graph, "learned", direction(graph, self.network, statistics))
-        return concat([measures, self.distance_gap(graph, statistics)], axis=1)
+        measures = self.cohort.measures(graph, "learned", direction(graph, self.network, statistics), LEAST_DENSITY)
+        return concat([measures, self.placings(graph, statistics)[0]], axis=1)
 
-    def distance_gap(self, graph: Builder, statistics: Tensor | None = None) -> Tensor:
-        """[speakers, 1]: up to 1 if one of enrolment and test was close and the other across a room."""
-        distance = self._distance(graph, statistics or pooled(graph, self.network))
-        gap = graph.input("learned_distance", SPEAKERS, 1) - distance
-        return gap * gap
+    def placings(self, graph: Builder, statistics: Tensor | None = None) -> list[Tensor]:
+        """Each [speakers, 1], up to 1: if just one of enrolment and test was across a room; and if both were."""
+        enrolled = graph.input("learned_distance", SPEAKERS, 1)
+        heard = self._distance(graph, statistics or pooled(graph, self.network))
+        gap = enrolled - heard
+        return [gap * gap, enrolled * heard]
 
-    def flaws(self, graph: Builder) -> Tensor:
-        """[1, flaws]: 0 for a sound microphone, 1 for one that has the flaw."""
-        reading = self._reading(graph, "flaws", pooled(graph, self.network))
-        return apply(op.clip, (reading - FLAW_FROM) / FLAW_RAMP, 0.0, 1.0)
+    def flawed(self, graph: Builder) -> Tensor:
+        """[1, 1]: 0 for a sound microphone, 1 for one that clearly has a flaw."""
+        chances = apply(op.softmax, self._reading(graph, "flaws", pooled(graph, self.network)))  # the first is of none
+        return apply(op.clip, (1 - chances.T[:1] - FLAW_FROM) / FLAW_RAMP, 0.0, 1.0)
 
     def _distance(self, graph: Builder, statistics: Tensor) -> Tensor:
         """[1, 1]: 0 for a close microphone, up to 1 for a distant one."""
