@@ -15,7 +15,7 @@ from edge.policy import HIGHEST_RATE, Calibration
 from trainer.corpus import group
 from trainer.errors import TrainerError
 from trainer.graphs.tensor import IR_VERSION, OPSET
-from trainer.holdout import supported_rate
+from trainer.holdout import USUAL_RATE, supported_rate
 from trainer.rehearsal import Attempt
 
 RATES = (HIGHEST_RATE, 0.2, 0.1, 0.01, 0.003)
@@ -83,9 +83,12 @@ def fit_thresholds(
     # Below those rates, the worst corpus is taken to stay as far above the pool as it last was.
     measured = excess[~np.isnan(excess)]
     excess = np.nan_to_num(excess, nan=measured[-1] if len(measured) else 0)
-    thresholds = np.maximum.accumulate(pooled + np.maximum(excess, MARGIN)).round(3).tolist()
+    thresholds = np.maximum.accumulate(pooled + np.maximum(excess, MARGIN))
+    # Rarer accepts come from a few like voices, which a corpus may lack. So rise at least as the rate falls.
+    rare = rates <= USUAL_RATE
+    thresholds[rare] = np.maximum.accumulate(thresholds[rare] + np.log(rates[rare])) - np.log(rates[rare])
     reject_below = round(math.log(LOST_TO_AN_ENCODER if any(a.rejecting_looks for a in attempts) else LOST_OWNERS), 3)
-    return Calibration(false_accept, lowest, rates.tolist(), thresholds, reject_below, INTERIM_MARGIN)
+    return Calibration(false_accept, lowest, rates.tolist(), thresholds.round(3).tolist(), reject_below, INTERIM_MARGIN)
 
 
 def fit_penalty(attempts: Sequence[Attempt], fusion: onnx.ModelProto, calibration: Calibration) -> float:

@@ -46,6 +46,13 @@ def test_a_threshold_holds_over_all_looks_in_the_worst_scene():
         assert impostors_accepted(fusion, calibration.threshold(rate) - MARGIN, 1) == pytest.approx(rate, rel=0.2)
 
 
+def test_below_the_usual_rate_the_threshold_rises_at_least_as_the_rate_falls():
+    fusion = fit_fusion(attempts("a", 0, 0), 0)
+    without_a_tail = [replace(attempt, looks=attempt.looks.clip(max=1)) for attempt in attempts("a", 0, 1)]
+    calibration = fit_thresholds(without_a_tail, fusion, 0.01, 0.001)
+    assert calibration.threshold(0.001) - calibration.threshold(0.01) == pytest.approx(np.log(10), abs=0.01)
+
+
 def test_a_threshold_holds_for_the_length_that_suits_impostors_best():
     """Here they score higher at the first look than later, and so would do best to fall silent after it."""
     fusion, early = fit_fusion(attempts("a", 0, 0), 0), np.eye(LOOKS, 1, dtype=np.float32)[..., None]
