@@ -12,11 +12,10 @@ from edge.verifier import ATTEMPT_CELLS
 from trainer.families.learned import add_learned_frames
 from trainer.graphs.features import add_frames
 from trainer.graphs.signal import Signal
-from trainer.graphs.tensor import Builder, Tensor, concat, maximum, minimum, sqrt
+from trainer.graphs.tensor import Builder, Tensor, concat, constant, maximum, minimum, sqrt
 from trainer.graphs.voice import voice_graph
 from trainer.plan import Plan
 from trainer.streams import Stream
-from trainer.streams.bandwidth import ABOVE_HZ, add_band_balance, is_narrow
 from trainer.streams.encoder import EncoderStream
 from trainer.streams.gmm import GmmStream
 from trainer.streams.learned import LearnedStream
@@ -35,7 +34,7 @@ class Parts:
     def graphs(self) -> dict[str, bytes]:
         """Before calibration, they output what it is fitted on: scoring its `terms`, and enrolment `flawed`."""
         graphs = {name: Builder() for name in ("features", "evidence", "enrolment", "scoring", "frame_llrs")}
-        self._add_features(Signal(graphs["features"], self.plan.framing), graphs["evidence"])
+        self._add_features(Signal(graphs["features"], self.plan.framing))
         for stream in self._streams(self.gmm, self.learned, self.encoder):
             stream.gather(graphs["evidence"])
         for stream in self._streams(self._cheap, self.encoder):
@@ -59,25 +58,18 @@ class Parts:
         """Beside a network, the GMM's score adds no accuracy, and runs wild through a strange microphone."""
         return self.learned or self.gmm
 
-    @property
-    def _wide_band(self) -> bool:
-        return self.plan.framing.sample_rate / 2 > ABOVE_HZ
-
     @staticmethod
     def _streams(*streams: Stream | None) -> list[Stream]:
         return [stream for stream in streams if stream]
 
-    def _add_features(self, signal: Signal, evidence: Builder) -> None:
+    def _add_features(self, signal: Signal) -> None:
         add_frames(signal, self.plan.features, self.centres)
         if self.learned:
             add_learned_frames(signal, self.learned.network)
-        if self._wide_band:
-            add_band_balance(signal, evidence)
 
     def _flawed(self, graph: Builder) -> Tensor:
-        """[1, 1]: up to 1 for a telephone line or a flawed microphone, as far as the model can read them."""
-        readings = [self.learned.flawed(graph)] if self.learned else []
-        return maximum(np.zeros((1, 1)), *readings, *([is_narrow(graph)] if self._wide_band else []))
+        """[1, 1]: up to 1 for a telephone line or a flawed microphone. Only a network can read them."""
+        return self.learned.flawed(graph) if self.learned else constant(np.zeros((1, 1)))
 
     def _terms(self, graph: Builder) -> Tensor:
         """[speakers, terms]"""
