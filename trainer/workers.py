@@ -17,6 +17,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from joblib.externals import loky
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from trainer.errors import TrainerError
@@ -61,8 +62,12 @@ def in_order(submit: Callable[[Call], Any], calls: Iterable[Call], workers: int)
 
 
 def _with_skips(job: Callable[..., Result], arguments: tuple[Any, ...]) -> tuple[Result, Skips]:
-    with collected() as skips:
+    # Threads change the rounding, and a job must give the same result in whichever process it runs.
+    with collected() as skips, _thread_pools().limit(limits=1):
         return job(*arguments), skips
+
+
+_thread_pools = cache(ThreadpoolController)  # finding them takes milliseconds
 
 
 def _on_cores(calls: Sequence[Call]) -> Iterator[Any]:
