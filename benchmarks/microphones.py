@@ -24,7 +24,7 @@ Change = Callable[[np.ndarray], np.ndarray]
 
 
 def read(path: Path) -> np.ndarray:
-    return read_audio(path)[0].ravel()
+    return read_audio(path)[0]
 
 
 def microphones() -> dict[str, list[Change]]:

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-import tables
 from sklearn.mixture import GaussianMixture
+from tables import table
 from threadpoolctl import threadpool_limits
 
 from trainer import gmm
@@ -39,9 +39,7 @@ COMMANDS = {
 PARTS = "ubm", "extraction", *COMMANDS, "deploy"
 LOCAL_SSH = """sh -c 'eval "$3"' ssh"""  # called as: ssh -- HOST COMMAND
 
-
-def table(heading: str, rows: Iterator[str]) -> None:
-    tables.table(heading.split(" | "), (row.split(" | ") for row in rows))
+Row = Sequence[object]
 
 
 def on_one_core() -> AbstractContextManager[None]:
@@ -55,7 +53,7 @@ def extracted(recordings: Sequence[Recording], path: Path) -> Rows:
     return extract_frames(recordings, FrontEnd.of(signal), Acoustics(16000), 0, path)
 
 
-def ubm(recordings: Sequence[Recording], sidekit: Path | None, folder: Path) -> Iterator[str]:
+def ubm(recordings: Sequence[Recording], sidekit: Path | None, folder: Path) -> Iterator[Row]:
     """On one thread."""
     source, rows, gaussians = extracted(recordings, folder / "all"), Rows(folder / "some"), Plan().gaussians
     frames = spread_over(source, sum(source.lengths), UBM_FRAMES)
@@ -80,19 +78,20 @@ def ubm(recordings: Sequence[Recording], sidekit: Path | None, folder: Path) -> 
         early, late = np.array(printed.split()[-4:], float).reshape(2, 2)
         results |= {"SIDEKIT, with its defaults": early, "SIDEKIT, run on to our likelihood": late}
     for name, (seconds, likelihood) in results.items():
-        yield f"{name} | {len(frames)} × {frames.shape[1]} | {seconds:.1f} | {seconds / ours:.1f} | {likelihood:.3f}"
+        size = f"{len(frames)} × {frames.shape[1]}"
+        yield name, size, f"{seconds:.1f}", f"{seconds / ours:.1f}", f"{likelihood:.3f}"
 
 
-def extraction(recordings: Sequence[Recording], folder: Path) -> Iterator[str]:
-    def speed(name: str) -> str:
+def extraction(recordings: Sequence[Recording], folder: Path) -> Iterator[Row]:
+    def speed(name: str) -> Row:
         start, cpu, audio = time.perf_counter(), time.process_time(), sum(r.seconds for r in recordings)
         extracted(recordings, folder / name)
-        return f"{audio / (time.perf_counter() - start):.0f} | {time.process_time() - cpu:.2f}"
+        return round(audio / (time.perf_counter() - start)), time.process_time() - cpu
 
     extracted(recordings[: len(recordings) // 4], folder / "warm")  # starts the workers
     with on_one_core():
-        yield f"1 | {speed('one')}"
-    yield f"{os.cpu_count()} | {speed('every')}"
+        yield 1, *speed("one")
+    yield os.cpu_count(), *speed("every")
 
 
 def measured(*arguments: object, **environment: str) -> np.ndarray:
@@ -119,7 +118,7 @@ def data_folder(folder: Path, recordings: Sequence[Recording], seconds: float) -
     return folder
 
 
-def commands(parts: Sequence[str], small: Path, large: Path, folder: Path) -> Iterator[str]:
+def commands(parts: Sequence[str], small: Path, large: Path, folder: Path) -> Iterator[Row]:
     for part in parts:
         if part == "deploy":
             options = "here", "--ssh", LOCAL_SSH, "--edge", Path(sys.executable).with_name("edge")
@@ -128,7 +127,7 @@ def commands(parts: Sequence[str], small: Path, large: Path, folder: Path) -> It
         else:
             runs = [measured(*COMMANDS[part], corpus, "-o", corpus / part) for corpus in (small, large)]
             label = f"`{' '.join(COMMANDS[part])}`"
-        yield " | ".join([label, *(f"{a:.1f} / {b:.1f} ({b / a:.2f}×)" for a, b in zip(*runs, strict=True))])
+        yield label, *(f"{a:.1f} / {b:.1f} ({b / a:.2f}×)" for a, b in zip(*runs, strict=True))
 
 
 def main(args: Namespace, folder: Path) -> None:
@@ -140,14 +139,20 @@ def main(args: Namespace, folder: Path) -> None:
     large = data_folder(folder / "large", chosen, args.seconds)
     parts = args.only or PARTS
     if "ubm" in parts:
-        heading = f"UBM of {Plan().gaussians} Gaussians | frames | CPU seconds | times ours | log-likelihood per frame"
+        heading = (
+            f"UBM of {Plan().gaussians} Gaussians",
+            "frames",
+            "CPU seconds",
+            "times ours",
+            "log-likelihood per frame",
+        )
         table(heading, ubm(read_corpora([large]), args.sidekit, folder))
     if "extraction" in parts:
-        heading = "Extraction, cores | seconds of audio per second | CPU seconds in the main process"
+        heading = "Extraction, cores", "seconds of audio per second", "CPU seconds in the main process"
         table(heading, extraction(read_corpora([large]), folder))
     if timed := [part for part in parts if part not in ("ubm", "extraction")]:
         sizes = f"{args.speakers} / {10 * args.speakers} speakers of {args.seconds} s"
-        table(f"Command, on {sizes} | seconds | CPU seconds | peak MB", commands(timed, small, large, folder))
+        table((f"Command, on {sizes}", "seconds", "CPU seconds", "peak MB"), commands(timed, small, large, folder))
 
 
 if __name__ == "__main__":

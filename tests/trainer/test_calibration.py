@@ -64,10 +64,8 @@ def test_a_threshold_holds_for_the_length_that_suits_impostors_best():
 
 
 def test_flagged_enrolments_do_not_raise_the_threshold_unless_there_are_no_others():
-    fusion, flagged = (
-        fit_fusion(usual := attempts("a", 0, 0), 0),
-        [replace(a, flagged=True) for a in attempts("a", 1, 1)],
-    )
+    fusion = fit_fusion(usual := attempts("a", 0, 0), 0)
+    flagged = [replace(a, flagged=True) for a in attempts("a", 1, 1)]
     alone, beside, only = (fit_thresholds(each, fusion, 0.01, 0.004) for each in (usual, usual + flagged, flagged))
     assert beside == alone
     assert only.threshold(0.01) == pytest.approx(alone.threshold(0.01) + DISTANCE, abs=0.3)

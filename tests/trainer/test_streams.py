@@ -41,11 +41,9 @@ def evidence(stream, frames):
 
 
 def voiceprints(stream):
-    graphs, heard = (
-        (built(stream.voiceprint), built(stream.shifts, "gmm_shifts")),
-        [evidence(stream, x) for x in (ANA, BO)],
-    )
-    return stacked([graphs[0](tensors) | graphs[1](tensors) for tensors in heard])
+    voiceprint, shifts = built(stream.voiceprint), built(stream.shifts, "gmm_shifts")
+    heard = [evidence(stream, frames) for frames in (ANA, BO)]
+    return stacked([voiceprint(tensors) | shifts(tensors) for tensors in heard])
 
 
 def test_enrolment_is_map_adaptation():
