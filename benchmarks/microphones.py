@@ -1,4 +1,4 @@
-"""Tries the promise with flawed microphones and other sounds: python benchmarks/microphones.py MODEL...
+"""Tries the promise with flawed microphones, moves and other sounds: python benchmarks/microphones.py MODEL...
 
 It needs VOXVERIFY_SPEECH, and prints Markdown. The flaws are written apart from those that the trainer rehearses.
 """
@@ -27,7 +27,8 @@ def read(path: Path) -> np.ndarray:
     return read_audio(path)[0]
 
 
-def microphones() -> dict[str, list[Change]]:
+def scenes() -> dict[str, tuple[list[Change], list[Change]]]:
+    """What is done to the enrolments, and what to the attempts."""
     rng = np.random.default_rng(0)
     responses = [read(path) for path in sorted(TRIALS.glob("rooms/meeting/*"))]
     tap, dishes = (read(TRIALS / "noise" / f"{name}.flac") for name in ("running_tap", "doing_the_dishes"))
@@ -50,7 +51,7 @@ def microphones() -> dict[str, list[Change]]:
 
     thin = partial(sosfilt, butter(4, 500, "high", fs=RATE, output="sos"))
     dull = partial(sosfilt, butter(2, 1500, fs=RATE, output="sos"))
-    return {
+    microphones: dict[str, list[Change]] = {
         "sampled at 8 kHz": [sampled(8000)],
         "sampled at 8 kHz, then hiss 26 dB down": [sampled(8000), over(rng.standard_normal(60 * RATE), 26)],
         "sampled at 11 kHz": [sampled(11025)],
@@ -65,6 +66,12 @@ def microphones() -> dict[str, list[Change]]:
         "a tap 10 dB down, then low-pass": [over(tap, 10), dull],
         "a tap 10 dB down, then sampled at 8 kHz": [over(tap, 10), sampled(8000)],
         "a meeting room and a tap 15 dB down, at 8 kHz": [in_room, over(tap, 15), sampled(8000)],
+    }
+    return {name: (changes, changes) for name, changes in microphones.items()} | {
+        "enrolled close up, heard across a room": ([], [in_room, over(dishes, 15)]),
+        "enrolled across a room, heard close up": ([in_room, over(dishes, 15)], []),
+        "enrolled in quiet, heard over a tap": ([], [over(tap, 15)]),
+        "the same, both across a room": ([in_room], [in_room, over(tap, 15)]),
     }
 
 
@@ -86,10 +93,10 @@ def accepts(verifier: Verifier, clip: np.ndarray) -> bool:
     return verifier.finish().outcome == "accept"
 
 
-def through(model: Model, changes: list[Change]) -> str:
-    """Everyone enrols and speaks through the same microphone."""
-    verifiers = {p.name: Verifier(model, [p], sample_rate=RATE) for p in enrolled(model, "studio", changes)}
-    clips = [(path.parts[-3], heard(read(path), changes)) for path in sorted(TRIALS.glob("studio/*/test/*"))]
+def through(model: Model, before: list[Change], after: list[Change]) -> str:
+    """Everyone enrols through the same microphone, and then speaks through it."""
+    verifiers = {p.name: Verifier(model, [p], sample_rate=RATE) for p in enrolled(model, "studio", before)}
+    clips = [(path.parts[-3], heard(read(path), after)) for path in sorted(TRIALS.glob("studio/*/test/*"))]
     pairs = [(verifier, clip) for who, clip in clips for name, verifier in verifiers.items() if name != who]
     chosen = np.random.default_rng(0).permutation(len(pairs))[:IMPOSTOR_ATTEMPTS]
     impostors = np.mean([accepts(*pairs[index]) for index in chosen])
@@ -122,8 +129,8 @@ def without_speech(model: Model) -> str:
 
 def main(*names: str) -> None:
     models, columns = [Model.load(name) for name in names], [f"`{name}`" for name in names]
-    cells = [[through(model, changes) for changes in microphones().values()] for model in models]
-    table(("Impostors / owners accepted, %", *columns), zip(microphones(), *cells, strict=True))
+    cells = [[through(model, *scene) for scene in scenes().values()] for model in models]
+    table(("Impostors / owners accepted, %", *columns), zip(scenes(), *cells, strict=True))
     table(("", *columns), [("Other sounds accepted", *map(without_speech, models))])
 
 

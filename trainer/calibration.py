@@ -1,73 +1,27 @@
-"""Fuses the streams into one log-likelihood ratio, and finds the thresholds that keep each promise."""
+"""Finds the thresholds that keep each promise, and the penalty for a flawed microphone."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
-from skl2onnx import to_onnx
-from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.preprocessing import scale
-from sklearn.utils.class_weight import compute_sample_weight
 
 from edge.graph import Graph
 from edge.policy import HIGHEST_RATE, Calibration
 from trainer.corpus import group
-from trainer.errors import TrainerError
-from trainer.graphs.tensor import IR_VERSION, OPSET
 from trainer.holdout import USUAL_RATE, supported_rate
 from trainer.rehearsal import Attempt
+from trainer.trust import GMM, Trust
 
 RATES = (HIGHEST_RATE, 0.2, 0.1, 0.01, 0.003)
-LOOKS_FITTED = 3  # of each attempt; its looks are much alike
-MARGIN = 0.5  # in nats over the pool of all corpora, at least: somewhere, voices and rooms are more alike
+FLAW_MARGIN = 0.5  # in nats over what the rehearsed flaws need
 INTERIM_MARGIN = 1.5  # many looks give an impostor many chances, so most of the rate is saved for the last
 ENDS = 0.25, 0.5, 1.0  # the shares of an attempt after which an impostor may fall silent
-LOST_OWNERS = 0.1  # Wald's bound on what early rejection gives up on; hardly any of them would be accepted later
-LOST_TO_AN_ENCODER = 0.02  # the same where an encoder follows, which would accept many of them
 LEAST_PAIRS = 300  # for a quantile
-LEVELLINGS = 2
-
-
-def fit_fusion(attempts: Sequence[Attempt], seed: int, lifts: Mapping[str, float] | None = None) -> onnx.ModelProto:
-    """terms [speakers, terms] -> [speakers, 1]. With the classes weighted equally, log-odds are a likelihood ratio.
-
-    `lifts` raises the odds in a kind of scene by so many nats, as far as the terms can tell that kind.
-    """
-    if not attempts:
-        raise TrainerError("The held-out speakers' recordings hold too little speech to calibrate on.")
-    rng = np.random.default_rng(seed)
-    terms = np.concatenate([row for a in attempts for row in a.looks[rng.integers(len(a.looks), size=LOOKS_FITTED)]])
-    owners = np.concatenate([np.arange(a.looks.shape[1]) == a.talker for a in attempts for _ in range(LOOKS_FITTED)])
-    lift = np.repeat(
-        [(lifts or {}).get(a.kind, 0) for a in attempts], [LOOKS_FITTED * a.looks.shape[1] for a in attempts]
-    )
-    weights = compute_sample_weight("balanced", owners) * np.exp(np.where(owners, lift, -lift) / 2)
-    scaled = scale(terms.astype(np.float64))
-    log_odds = LogisticRegression(solver="newton-cholesky").fit(scaled, owners, weights).decision_function(scaled)
-    # The same linear map, as a regression: that converts to a MatMul and an Add, and nothing else.
-    linear = LinearRegression().fit(terms.astype(np.float64), log_odds)
-    fusion = to_onnx(linear, terms[:1], "fusion", black_op={"LinearRegressor"}, target_opset=OPSET)
-    fusion.ir_version = IR_VERSION
-    return fusion
-
-
-def fit_level_fusion(attempts: Sequence[Attempt], seed: int, rate: float) -> onnx.ModelProto:
-    """A fusion under which each kind of scene needs about the same threshold, so that none pays for the worst.
-
-    Only for an encoder. The small network needs the worst scene's threshold in all, to cover strange microphones.
-    """
-    kinds = group(attempts, lambda a: a.kind)
-    fusion, lifts = fit_fusion(attempts, seed), dict.fromkeys(kinds, 0.0)
-    for _ in range(LEVELLINGS):
-        needs = {kind: fit_thresholds(scene, fusion, rate, rate).threshold(rate) for kind, scene in kinds.items()}
-        lifts = {kind: lifts[kind] + max(needs.values()) - need for kind, need in needs.items()}
-        fusion = fit_fusion(attempts, seed, lifts)
-    return fusion
 
 
 def fit_thresholds(
-    attempts: Sequence[Attempt], fusion: onnx.ModelProto, false_accept: float, lowest: float
+    attempts: Sequence[Attempt], fusion: onnx.ModelProto, false_accept: float, lowest: float, trust: Trust = GMM
 ) -> Calibration:
     """A threshold must hold in the worst corpus and kind of scene, and at the length that suits impostors best."""
     graph, rates = Graph(fusion.SerializeToString()), np.array([*(rate for rate in RATES if rate > lowest), lowest])
@@ -83,11 +37,11 @@ def fit_thresholds(
     # Below those rates, the worst corpus is taken to stay as far above the pool as it last was.
     measured = excess[~np.isnan(excess)]
     excess = np.nan_to_num(excess, nan=measured[-1] if len(measured) else 0)
-    thresholds = np.maximum.accumulate(pooled + np.maximum(excess, MARGIN))
+    thresholds = np.maximum.accumulate(pooled + np.maximum(excess, trust.margin))
     # Rarer accepts come from a few like voices, which a corpus may lack. So rise at least as the rate falls.
     rare = rates <= USUAL_RATE
     thresholds[rare] = np.maximum.accumulate(thresholds[rare] + np.log(rates[rare])) - np.log(rates[rare])
-    reject_below = round(math.log(LOST_TO_AN_ENCODER if any(a.rejecting_looks for a in attempts) else LOST_OWNERS), 3)
+    reject_below = round(math.log(trust.lost_owners), 3)
     return Calibration(false_accept, lowest, rates.tolist(), thresholds.round(3).tolist(), reject_below, INTERIM_MARGIN)
 
 
@@ -101,7 +55,7 @@ def fit_penalty(attempts: Sequence[Attempt], fusion: onnx.ModelProto, calibratio
     scores, flagged = _impostors(attempts, Graph(fusion.SerializeToString()))
     if not flagged.any():
         return 0.0
-    needed = np.quantile(scores[flagged], 1 - calibration.false_accept, axis=0).max() + MARGIN
+    needed = np.quantile(scores[flagged], 1 - calibration.false_accept, axis=0).max() + FLAW_MARGIN
     return max(0.0, float(needed) - calibration.threshold(calibration.false_accept))
 
 

@@ -1,6 +1,7 @@
 """Flaws of a microphone. Each makes all voices sound more alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 import soxr
@@ -47,3 +48,9 @@ def _drowned(acoustics: Acoustics, rng: np.random.Generator) -> Flaw:
 
 FLAWS = {"thin": _thin, "dull": _dull, "cut": _cut, "clipped": _clipped, "drowned": _drowned}
 """Each draws one microphone with that flaw."""
+
+
+def flawed_microphone(names: Sequence[str], acoustics: Acoustics, rng: np.random.Generator) -> Flaw:
+    """Draws one that has all these flaws, in this order."""
+    flaws = [FLAWS[name](acoustics, rng) for name in names]
+    return lambda speech, rng: reduce(lambda heard, flaw: flaw(heard, rng), flaws, speech)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -14,11 +13,11 @@ from edge.verifier import ATTEMPT_CELLS
 from trainer.augment import Acoustics, Scene
 from trainer.corpus import Recording, by_speaker
 from trainer.extract import opened
-from trainer.flaws import FLAWS, Flaw
+from trainer.flaws import FLAWS, Flaw, flawed_microphone
 from trainer.trials import Speaker, load_speaker
 
-KINDS = ("as recorded", "noisy", "one room", "close, then distant", "telephone")
-ROUNDS = (*KINDS, "one room") * 3
+CHANGES = ("close, then distant", "distant, then close", "quiet, then noisy")  # from enrolment to the attempts
+ROUNDS = ("as recorded", "noisy", "one room", "one room", "telephone", *CHANGES) * 3
 FLAW_ROUNDS = (*FLAWS,) * 3
 SPOTS, SNR_DB = 4, (10, 30)
 CLIP_SECONDS, CLIPS_KEPT, CLIPS_PER_ROUND = 6.0, 9, 3
@@ -58,17 +57,17 @@ def _scenes(kind: str, acoustics: Acoustics, rng: np.random.Generator) -> tuple[
     if kind in FLAWS:
         # Flaws are worst in pairs, and over noise, which they then shape alike for everyone.
         place = acoustics.scene(rng, distant=rng.random() < 0.3, snr_db=rng.uniform(*SNR_DB), spots=SPOTS)
-        flawed = partial(_through, [place, *(FLAWS[name](acoustics, rng) for name in (kind, rng.choice([*FLAWS])))])
-        return flawed, flawed
-    distant = kind in ("one room", "close, then distant") or (kind == "telephone" and rng.random() < 0.5)
-    scene = acoustics.scene(rng, distant=distant, snr_db=rng.uniform(*SNR_DB), narrow=kind == "telephone", spots=SPOTS)
-    return {"as recorded": (Scene(), Scene()), "close, then distant": (Scene(), scene)}.get(kind, (scene, scene))
-
-
-def _through(flaws: Sequence[Flaw], speech: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    for flaw in flaws:
-        speech = flaw(speech, rng)
-    return speech
+        microphone = flawed_microphone([kind, rng.choice([*FLAWS])], acoustics, rng)
+        return (lambda speech, rng: microphone(place(speech, rng), rng),) * 2
+    distant = rng.random() < 0.5 if kind in ("telephone", "quiet, then noisy") else kind != "noisy"
+    snr_db = SNR_DB[0] if kind == "telephone" else rng.uniform(*SNR_DB)  # a line is at its worst over loud noise
+    scene = acoustics.scene(rng, distant=distant, snr_db=snr_db, narrow=kind == "telephone", spots=SPOTS)
+    return {
+        "as recorded": (Scene(), Scene()),
+        "close, then distant": (Scene(), scene),
+        "distant, then close": (scene, Scene()),
+        "quiet, then noisy": (Scene(scene.responses), scene),
+    }.get(kind, (scene, scene))
 
 
 def _round(

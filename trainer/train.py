@@ -8,12 +8,13 @@ from typing import Any
 from edge.policy import HIGHEST_RATE, Calibration
 from trainer.augment import Acoustics
 from trainer.background import feature_centres, nuisance_directions, train_ubm
-from trainer.calibration import fit_fusion, fit_level_fusion, fit_penalty, fit_thresholds, owners_accepted
+from trainer.calibration import fit_penalty, fit_thresholds, owners_accepted
 from trainer.corpus import Recording, by_corpus, by_speaker
 from trainer.encoder.stream import fit_encoder
 from trainer.errors import TrainerError
 from trainer.export import export, require_replaceable
 from trainer.extract import FrontEnd
+from trainer.fusion import fit_fusion
 from trainer.graphs.assembly import Parts
 from trainer.graphs.features import add_frames
 from trainer.graphs.signal import Signal
@@ -23,6 +24,7 @@ from trainer.learning.stream import learn, reused
 from trainer.plan import Plan
 from trainer.rehearsal import FLAW_ROUNDS, ROUNDS, rehearse
 from trainer.streams.gmm import GmmStream
+from trainer.trust import ENCODER, GMM, NETWORK
 from trainer.workers import in_parallel
 
 
@@ -56,8 +58,9 @@ def train(
     jobs = [(corpus, graphs, acoustics, kinds, seed + index) for index, corpus in enumerate(by_corpus(held).values())]
     attempts = [attempt for corpus in in_parallel(rehearse, jobs, "calibrating") for attempt in corpus]
     usual = [attempt for attempt in attempts if not attempt.flawed]
-    fusion = fit_level_fusion(usual, seed, false_accept) if encoder else fit_fusion(usual, seed)
-    calibration = fit_thresholds(usual, fusion, false_accept, lowest)
+    trust = ENCODER if encoder else NETWORK if learned else GMM
+    fusion = fit_fusion(usual, seed, parts.context(), trust)
+    calibration = fit_thresholds(usual, fusion, false_accept, lowest, trust)
     penalty = fit_penalty([attempt for attempt in attempts if attempt.flawed], fusion, calibration)
 
     record = {

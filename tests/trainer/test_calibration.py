@@ -6,8 +6,10 @@ from scipy.stats import norm
 
 from edge.graph import Graph
 from trainer.augment import Acoustics, synthetic_room
-from trainer.calibration import INTERIM_MARGIN, MARGIN, fit_fusion, fit_level_fusion, fit_penalty, fit_thresholds
+from trainer.calibration import INTERIM_MARGIN, fit_penalty, fit_thresholds
+from trainer.fusion import fit_fusion
 from trainer.rehearsal import Attempt
+from trainer.trust import ENCODER, GMM
 
 SPEAKERS, LOOKS, DISTANCE = 30, 4, 3.0
 
@@ -43,7 +45,7 @@ def test_a_threshold_holds_over_all_looks_in_the_worst_scene():
     fusion = fit_fusion(easy, 0)
     calibration = fit_thresholds(easy + hard, fusion, false_accept=0.01, lowest=0.004)
     for rate in (0.1, 0.01):
-        assert impostors_accepted(fusion, calibration.threshold(rate) - MARGIN, 1) == pytest.approx(rate, rel=0.2)
+        assert impostors_accepted(fusion, calibration.threshold(rate) - GMM.margin, 1) == pytest.approx(rate, rel=0.2)
 
 
 def test_below_the_usual_rate_the_threshold_rises_at_least_as_the_rate_falls():
@@ -57,10 +59,10 @@ def test_a_threshold_holds_for_the_length_that_suits_impostors_best():
     """Here they score higher at the first look than later, and so would do best to fall silent after it."""
     fusion, early = fit_fusion(attempts("a", 0, 0), 0), np.eye(LOOKS, 1, dtype=np.float32)[..., None]
     hasty = [replace(attempt, looks=attempt.looks + early) for attempt in attempts("a", 0, 1)]
-    threshold = fit_thresholds(hasty, fusion, 0.01, 0.004).threshold(0.01) - MARGIN
+    threshold = fit_thresholds(hasty, fusion, 0.01, 0.004).threshold(0.01) - GMM.margin
     assert threshold == pytest.approx(llr(fusion, 1 + norm.ppf(0.99))[0], abs=0.2)
     unheard = [replace(attempt, rejecting_looks=1) for attempt in hasty]
-    assert fit_thresholds(unheard, fusion, 0.01, 0.004).threshold(0.01) - MARGIN < threshold - 2
+    assert fit_thresholds(unheard, fusion, 0.01, 0.004).threshold(0.01) - GMM.margin < threshold - 2
 
 
 def test_flagged_enrolments_do_not_raise_the_threshold_unless_there_are_no_others():
@@ -71,20 +73,21 @@ def test_flagged_enrolments_do_not_raise_the_threshold_unless_there_are_no_other
     assert only.threshold(0.01) == pytest.approx(alone.threshold(0.01) + DISTANCE, abs=0.3)
 
 
-def test_a_level_fusion_gives_an_easy_scene_its_own_threshold():
-    """The second term tells the scene. In the hard one, impostors' scores spread further."""
+def scene(kind, spread, seed):
+    """A second term tells the scene, by how far its scores spread."""
+    means = DISTANCE * np.eye(SPEAKERS, dtype=np.float32)[:, :, None]
+    spread_out = [(a, means[a.talker] + spread * (a.looks - means[a.talker])) for a in attempts(kind, 0, seed)]
+    return [replace(a, looks=np.dstack([looks, np.full_like(looks, spread)])) for a, looks in spread_out]
 
-    def scene(kind, spread, seed):
-        means = DISTANCE * np.eye(SPEAKERS, dtype=np.float32)[:, :, None]
-        spread_out = [(a, means[a.talker] + spread * (a.looks - means[a.talker])) for a in attempts(kind, 0, seed)]
-        return [replace(a, looks=np.dstack([looks, np.full_like(looks, spread)])) for a, looks in spread_out]
 
-    scenes = scene("easy", 0.7, 0), scene("hard", 1.3, 1)
+def test_levelling_gives_an_easy_scene_its_own_threshold_unless_the_setting_has_changed():
+    def gap(kind, trust):
+        easy, hard = scene(kind, 0.8, 0), scene("one room", 1.3, 1)
+        fusion = fit_fusion(easy + hard, 0, [1], trust)
+        return np.subtract(*(fit_thresholds(each, fusion, 0.01, 0.004).threshold(0.01) for each in (hard, easy)))
 
-    def gap(fusion):
-        return np.ptp([fit_thresholds(each, fusion, 0.01, 0.004).threshold(0.01) for each in scenes])
-
-    assert gap(fit_level_fusion(both := [*scenes[0], *scenes[1]], 0, 0.01)) < gap(fit_fusion(both, 0)) / 2
+    assert 0 < (levelled := gap("noisy", ENCODER)) < gap("noisy", GMM) / 4
+    assert gap("close, then distant", ENCODER) == pytest.approx(levelled + ENCODER.change_margin, abs=0.1)
 
 
 def test_the_penalty_restores_the_promise_for_the_enrolments_that_are_flagged():

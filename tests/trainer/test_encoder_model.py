@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from edge import Enroller, Model, Verifier
 from edge.encoder import Encoder
 from edge.enroller import rebuilt
+from edge.graph import Graph
 from edge.serve.utterance import UtteranceVerifier
 from firmware_sim.scenario import Scenario
 from firmware_sim.simulation import Simulation
@@ -19,7 +20,13 @@ from tests.firmware_sim.scenes import ENROLL, guest, owner
 from tests.trainer.encoders import trained_stand_in
 from tests.trainer.voices import RATE, utterance, write_corpus
 from trainer.cli import main
+from trainer.gmm import Gmm
+from trainer.graphs.assembly import Parts
+from trainer.learning.stream import reused
 from trainer.plan import Plan
+from trainer.streams.cohort import Cohort
+from trainer.streams.encoder import EncoderStream
+from trainer.streams.gmm import GmmStream
 
 OWNER, STRANGERS = 100, range(101, 107)
 
@@ -71,6 +78,21 @@ def test_it_reuses_the_bundled_network_and_knows_its_speakers(encoding, model):
         json.loads((m.folder / "manifest.json").read_text())["training_speakers"] for m in (model, encoding)
     )
     assert set(theirs.split("/")) < set(ours.split("/"))
+
+
+def test_the_context_is_the_encoders_terms_that_no_voice_changes(encoding):
+    plan, size = Plan.reusing("default"), encoding.graph("encoder").outputs["encoded"][1]
+    rng, ubm = np.random.default_rng(0), Gmm(np.ones(1), np.zeros((1, 20)), np.ones((1, 20)))
+    encoder = EncoderStream(b"", Cohort.fit(rng.normal(size=(4, size)), 2, seed=0))
+    parts = Parts(plan, [np.zeros(20)], GmmStream(ubm, plan.framing.count), reused(plan)[0], encoder)
+    scoring = Graph(parts.graphs()["scoring"])
+    tensors = {name: 1 + rng.random([1, *shape[1:]], np.float32) for name, shape in scoring.inputs.items()}
+    other_voice = -tensors["encoded_direction"]
+    (one,), (other,) = (scoring(tensors | change)["terms"] for change in ({}, {"encoded_direction": other_voice}))
+    context, voiced = set(parts.context()), set(np.flatnonzero(one != other))
+    assert len(voiced) == 2
+    assert sorted(context | voiced) == list(range(min(voiced), len(one) - 1))
+    assert not context & voiced
 
 
 def test_the_owner_outscores_strangers(encoding, ana):

@@ -91,6 +91,23 @@ def test_training_resumes_to_the_same_weights(corpus, tmp_path, monkeypatch):
     assert len(draws) == 8 + SMALL.steps - 5
 
 
+def test_a_speaker_has_rivals_only_in_their_own_corpus(tmp_path):
+    """Two corpora of one voice each leave nothing to learn."""
+    alone = [write_corpus(tmp_path / name, speakers=1, first=number) for number, name in enumerate(("a", "b"))]
+    plan = replace(SMALL, copies=1, steps=3)
+    examples = cached_examples(read_corpora(alone), Framing(), plan, Acoustics(16000), 0, tmp_path / "examples")
+    assert examples.corpora.tolist() == [0, 1]
+
+    def learned(checkpoint):
+        taps = training.train_network(examples, Framing(), plan, 0, tmp_path / checkpoint)["block0.taps"]
+        torch.manual_seed(0)
+        return np.abs(taps - Embedder(Framing(), plan).export()["block0.taps"]).max()
+
+    assert learned("apart") == 0
+    examples.corpora[:] = 0
+    assert learned("together") > 0
+
+
 def test_a_network_is_trained_and_then_reused_without_its_speakers_calibrating(corpus, tmp_path):
     def train(name, learned):
         plan = Plan(features=(Feature(order=8, deltas=0),), gaussians=4, learned=learned)

@@ -105,7 +105,7 @@ def test_evaluate_reports_and_plots(trained, tmp_path, capsys, caplog):
     assert (tmp_path / "out/det.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize(("name", "corpus_name", "most_eer"), [("default", "books", 10), ("tiny", "studio", 5)])
+@pytest.mark.parametrize(("name", "corpus_name", "most_eer"), [("default", "books", 9), ("tiny", "studio", 5)])
 def test_a_bundled_model_on_real_speech(speech, tmp_path, capsys, name, corpus_name, most_eer):
     assert main(["evaluate", name, str(speech / "trials" / corpus_name), "-o", str(tmp_path), "--json"]) == 0
     report = json.loads(capsys.readouterr().out)

@@ -53,6 +53,12 @@ class Parts:
         encoder = {"encoder": self.encoder.graph} if self.encoder else {}
         return {"voice": voice_graph(self.plan.framing.sample_rate)} | built | encoder
 
+    def context(self) -> list[int]:
+        """The terms of the stream that accepts, but for those of its first measure, the likeness of the voices."""
+        cheap = self._cheap.measures(Builder()).shape[1]
+        first, count = (2 * cheap + 1, self._encoded(Builder(), self.encoder).shape[1]) if self.encoder else (0, cheap)
+        return [first + term for term in range(2 * count + 1) if term not in (0, count)]
+
     @property
     def _cheap(self) -> Stream:
         """Beside a network, the GMM's score adds no accuracy, and runs wild through a strange microphone."""
@@ -74,21 +80,23 @@ class Parts:
     def _terms(self, graph: Builder) -> Tensor:
         """[speakers, terms]"""
         cells = self.gmm.frame_count(graph) * (self.plan.framing.hop_ms * CELL_RATE / 1000)
-        cheap = _with_doubt([self._cheap.measures(graph)], cells)
+        cheap = _with_doubt(self._cheap.measures(graph), cells)
         if not self.encoder:
             return cheap
         # Once the encoder has spoken, the cheap stream's score would only add the likeness of rooms and microphones.
-        measures = [self.encoder.measures(graph), *(self.learned.placings(graph) if self.learned else [])]
-        cells = self.encoder.cells(graph)
+        measures, cells = self._encoded(graph, self.encoder), self.encoder.cells(graph)
         encoded, dear = cells > 0, _with_ones(_with_doubt(measures, maximum(cells, 1.0)))
         return concat([cheap * (1 - encoded), dear * encoded], axis=1)
 
+    def _encoded(self, graph: Builder, encoder: EncoderStream) -> Tensor:
+        """The encoder's measures, and what a network reads of the setting."""
+        return concat([encoder.measures(graph), *(self.learned.settings(graph) if self.learned else [])], axis=1)
 
-def _with_doubt(measures: list[Tensor], cells: Tensor) -> Tensor:
+
+def _with_doubt(measures: Tensor, cells: Tensor) -> Tensor:
     """The measures; each times a doubt that falls with the duration; and that doubt."""
     doubt = 1 / sqrt(minimum(cells, ATTEMPT_CELLS))  # calibration sees no more speech, so more earns no confidence
-    columns = concat(measures, axis=1)
-    return concat([columns, _with_ones(columns) * doubt], axis=1)
+    return concat([measures, _with_ones(measures) * doubt], axis=1)
 
 
 def _with_ones(columns: Tensor) -> Tensor:

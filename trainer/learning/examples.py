@@ -22,14 +22,15 @@ LEAST_MS = 500  # of speech in a piece
 class Examples:
     """Draws crops of the cached pieces. A crop's rows are the bands, then 1 for speech or 0."""
 
-    def __init__(self, folder: Path, bands: int) -> None:
+    def __init__(self, folder: Path, bands: int, corpora: np.ndarray) -> None:
+        """`corpora` numbers the corpus of each real speaker."""
         self._rows = np.asarray(np.memmap(folder / "rows", np.float16, "r")).reshape(-1, bands + 1)
         self._lengths, voices = np.load(folder / "pieces.npy").T
         self._starts = self._lengths.cumsum() - self._lengths
-        _, self._labels = np.unique(voices, return_inverse=True)
-        self.speakers = int(self._labels.max()) + 1
+        voices, self._labels = np.unique(voices, return_inverse=True)
+        self.speakers, self.corpora = len(voices), corpora[voices // len(SPEEDS)]
         # Between equal weight for every frame and for every speaker, since many have said only a few words.
-        chances = self._lengths / np.sqrt(np.bincount(self._labels, self._lengths))[self._labels]
+        chances = self._lengths / np.bincount(self._labels, self._lengths)[self._labels] ** 0.25
         self._cumulative = chances.cumsum()
 
     def draw(self, count: int, frames: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -43,10 +44,11 @@ class Examples:
 def cached_examples(
     recordings: Sequence[Recording], framing: Framing, learned: Learned, acoustics: Acoustics, seed: int, folder: Path
 ) -> Examples:
+    speakers = by_speaker(recordings)
     if not (folder / "pieces.npy").exists():
         signal = Signal(Builder(), framing)
         signal.graph.output("rows", concat([log_mels(signal, learned.bands), signal.voiced], axis=1))
-        front_end, numbers = FrontEnd.of(signal), {name: number for number, name in enumerate(by_speaker(recordings))}
+        front_end, numbers = FrontEnd.of(signal), {name: number for number, name in enumerate(speakers)}
         jobs = [
             ([(r, numbers[r.speaker]) for r in batch], front_end, framing, learned.copies, acoustics, (seed, index))
             for index, batch in enumerate(batches(recordings, seconds=200))
@@ -59,7 +61,8 @@ def cached_examples(
                 pieces += [(len(rows), voice) for rows, voice in results]
         np.save(folder / "draft.npy", pieces)
         (folder / "draft.npy").rename(folder / "pieces.npy")  # last, so that it vouches for the rows
-    return Examples(folder, learned.bands)
+    _, corpora = np.unique([own[0].corpus for own in speakers.values()], return_inverse=True)
+    return Examples(folder, learned.bands, corpora)
 
 
 def _pieces(

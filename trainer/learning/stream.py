@@ -18,7 +18,7 @@ from trainer.corpus import Recording, decode
 from trainer.errors import TrainerError
 from trainer.extract import batches, opened
 from trainer.families.learned import Network, add_learned_frames
-from trainer.flaws import DROWNED_DB, FLAWS
+from trainer.flaws import DROWNED_DB, FLAWS, flawed_microphone
 from trainer.graphs.signal import Signal
 from trainer.graphs.tensor import Builder, parameters
 from trainer.graphs.voice import voice_graph
@@ -29,6 +29,8 @@ from trainer.streams.learned import LearnedStream, direction, gather, pooled
 from trainer.workers import in_parallel
 
 COHORT_FILES, COHORT_SECONDS = 3000, 18.0  # of each file
+QUIET_DB = 35  # noise this far below the speech counts as none
+SOUND_DB = 14  # from here down to DROWNED_DB, a recording is neither sound nor flawed
 RIDGE, FLAW_RIDGE = 0.01, 0.05  # for each clip; weaker ones miss flaws of a kind that was not played
 
 
@@ -66,7 +68,7 @@ def _key(*values: object) -> str:
 def _with_background(
     recordings: Sequence[Recording], network: Network, framing: Framing, size: int, acoustics: Acoustics, seed: int
 ) -> LearnedStream:
-    """Fits the cohort, and the readings of a microphone's distance and flaws, to training speakers in many scenes."""
+    """Fits the cohort, and the readings of distance, noise and flaws, to training speakers in many scenes."""
     features, evidence, enrolment = Builder(), Builder(), Builder()
     add_learned_frames(Signal(features, framing), network)
     gather(evidence, network)
@@ -81,14 +83,16 @@ def _with_background(
 
 
 def _readings(heard: Tensors) -> Network:
-    """Linear maps from the pooled statistics: to the distance, and to the log-odds of no flaw and of each."""
+    """Linear maps from the pooled statistics: to the setting, and to the log-odds of no flaw and of each."""
     statistics, count, scaler = heard["statistics"], len(heard["statistics"]), StandardScaler()
-    distance = Ridge(RIDGE * count * statistics.var()).fit(statistics, heard["distance"])
+    settings = np.column_stack([heard["distant"], np.interp(heard["snr_db"], (DROWNED_DB, QUIET_DB), (1, 0))])
+    setting = Ridge(RIDGE * count * statistics.var()).fit(statistics, settings)
     flaws = LogisticRegression(C=1 / (FLAW_RIDGE * count), max_iter=500)
-    slopes = flaws.fit(scaler.fit_transform(statistics), heard["flaw"]).coef_ / scaler.scale_
+    clear = (heard["flaw"] > 0) | (heard["snr_db"] >= SOUND_DB)
+    slopes = flaws.fit(scaler.fit_transform(statistics[clear]), heard["flaw"][clear]).coef_ / scaler.scale_
     readings = {
-        "distance.weight": distance.coef_[:, None],
-        "distance.bias": [distance.intercept_],
+        "setting.weight": setting.coef_.T,
+        "setting.bias": setting.intercept_,
         "flaws.weight": slopes.T,
         "flaws.bias": flaws.intercept_ - slopes @ scaler.mean_,
     }
@@ -98,22 +102,24 @@ def _readings(heard: Tensors) -> Network:
 def _hear(
     batch: Sequence[Recording], graphs: dict[str, bytes], acoustics: Acoustics, seed: tuple[int, int]
 ) -> list[Tensors]:
-    """Each recording in the usual scenes, and one of them again through a flawed microphone.
+    """Each recording in the usual scenes, and one of them again through one flaw and through two.
 
     The cohort needs those too: where it has no one, voices that a flaw has made alike would pass for a rare one.
     """
     rng, heard = np.random.default_rng(seed), []
     pipeline = Pipeline(lambda name: opened(graphs[name]), acoustics.sample_rate)
 
-    def hear(scene: Scene, piece: np.ndarray, flaw: str = "") -> None:
+    def hear(scene: Scene, piece: np.ndarray, *flaws: str) -> None:
         pipeline.forget()
-        if sum(pipeline.hear(FLAWS[flaw](acoustics, rng)(piece, rng) if flaw else piece)):
-            flaw = flaw or ("cut" if scene.passband else "drowned" if scene.snr_db < DROWNED_DB else "")
-            labels = {"flaw": ["", *FLAWS].index(flaw), "distance": bool(scene.responses)}
+        if sum(pipeline.hear(flawed_microphone(flaws, acoustics, rng)(piece, rng))):
+            snr_db = 0 if "drowned" in flaws else min(scene.snr_db, QUIET_DB)
+            flaw = flaws[0] if flaws else "cut" if scene.passband else "drowned" if snr_db < DROWNED_DB else ""
+            labels = {"flaw": ["", *FLAWS].index(flaw), "distant": bool(scene.responses), "snr_db": snr_db}
             heard.append(pipeline.voiceprint() | {name: np.array([value]) for name, value in labels.items()})
 
     for recording in batch:
         for scene, piece in acoustics.pieces(decode(recording.path, acoustics.sample_rate, COHORT_SECONDS), rng):
             hear(scene, piece)
-        hear(scene, piece, str(rng.choice([*FLAWS])))
+        for count in (1, 2):
+            hear(scene, piece, *rng.choice([*FLAWS], count))
     return heard

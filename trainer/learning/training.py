@@ -43,6 +43,8 @@ def train_network(examples: Examples, framing: Framing, learned: Learned, seed: 
         with torch.autocast("cpu", torch.bfloat16):
             logits = SHARPNESS * normalize(forward(*disturbed(crops, rng))) @ centres.T
         logits.data[np.arange(CROPS), labels] -= SHARPNESS * MARGIN * min(1.0, 3 * progress)
+        # Rivals come from the speaker's own corpus, or the network would be paid for telling microphones and languages.
+        logits.data.masked_fill_(torch.from_numpy(examples.corpora[labels, None] != examples.corpora), -torch.inf)
         loss = cross_entropy(logits, torch.from_numpy(labels))
         loss.backward()
         for optimiser in optimisers:

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.graph import Graph
 from edge.pipeline import Pipeline, stacked
-from trainer.calibration import fit_fusion
+from trainer.fusion import fit_fusion
 from trainer.gmm import Gmm
 from trainer.graphs.assembly import Parts
 from trainer.learning.stream import reused

@@ -11,8 +11,8 @@ from trainer.graphs.tensor import Builder, Tensor, apply, concat, maximum, sqrt
 from trainer.streams.cohort import Cohort
 
 VARIANCE_FLOOR = 0.01
-LEAST_DENSITY = 0.32  # about the median of new speakers on familiar microphones
-FLAW_FROM, FLAW_RAMP = 0.22, 0.14  # of the chance of a flaw: missing one is worse than a false alarm
+LEAST_DENSITY = 0.2  # about what one second of a new speaker has
+FLAW_FROM, FLAW_RAMP = 0.35, 0.1  # of the chance of a flaw: missing one is worse than a false alarm
 
 
 @dataclass(frozen=True)
@@ -26,18 +26,18 @@ class LearnedStream:
     def voiceprint(self, graph: Builder) -> None:
         statistics = pooled(graph, self.network)
         graph.output("learned_direction", direction(graph, self.network, statistics))
-        graph.output("learned_distance", self._distance(graph, statistics))
+        graph.output("learned_setting", self._setting(graph, statistics))
 
     def measures(self, graph: Builder) -> Tensor:
-        """[speakers, 3]: the cohort's, and the gap in distance."""
+        """[speakers, 6]: the cohort's, and the settings."""
         statistics = pooled(graph, self.network)
         measures = self.cohort.measures(graph, "learned", direction(graph, self.network, statistics), LEAST_DENSITY)
-        return concat([measures, self.placings(graph, statistics)[0]], axis=1)
+        return concat([measures, *self.settings(graph, statistics)], axis=1)
 
-    def placings(self, graph: Builder, statistics: Tensor | None = None) -> list[Tensor]:
-        """Each [speakers, 1], up to 1: if just one of enrolment and test was across a room; and if both were."""
-        enrolled = graph.input("learned_distance", SPEAKERS, 1)
-        heard = self._distance(graph, statistics or pooled(graph, self.network))
+    def settings(self, graph: Builder, statistics: Tensor | None = None) -> list[Tensor]:
+        """Each [speakers, 2], up to 1: if just one of enrolment and test was distant, or noisy; and if both were."""
+        enrolled = graph.input("learned_setting", SPEAKERS, 2)
+        heard = self._setting(graph, statistics or pooled(graph, self.network))
         gap = enrolled - heard
         return [gap * gap, enrolled * heard]
 
@@ -46,9 +46,9 @@ class LearnedStream:
         chances = apply(op.softmax, self._reading(graph, "flaws", pooled(graph, self.network)))  # the first is of none
         return apply(op.clip, (1 - chances.T[:1] - FLAW_FROM) / FLAW_RAMP, 0.0, 1.0)
 
-    def _distance(self, graph: Builder, statistics: Tensor) -> Tensor:
-        """[1, 1]: 0 for a close microphone, up to 1 for a distant one."""
-        return apply(op.clip, self._reading(graph, "distance", statistics), 0.0, 1.0)
+    def _setting(self, graph: Builder, statistics: Tensor) -> Tensor:
+        """[1, 2], from 0 to 1: the microphone's distance, and the noise."""
+        return apply(op.clip, self._reading(graph, "setting", statistics), 0.0, 1.0)
 
     def _reading(self, graph: Builder, name: str, statistics: Tensor) -> Tensor:
         weight, bias = (graph.parameter(key, self.network[key]) for key in (f"{name}.weight", f"{name}.bias"))
