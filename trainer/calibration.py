@@ -14,7 +14,7 @@ from trainer.rehearsal import Attempt
 from trainer.trust import GMM, Trust
 
 RATES = (HIGHEST_RATE, 0.2, 0.1, 0.01, 0.003)
-FLAW_MARGIN = 0.5  # in nats over what the rehearsed flaws need
+FLAW_MARGIN = 1.1  # in nats over what the rehearsed flaws need: real ones differ, and some are read only in part
 INTERIM_MARGIN = 1.5  # many looks give an impostor many chances, so most of the rate is saved for the last
 ENDS = 0.25, 0.5, 1.0  # the shares of an attempt after which an impostor may fall silent
 LEAST_PAIRS = 300  # for a quantile

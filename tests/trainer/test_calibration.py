@@ -6,7 +6,7 @@ from scipy.stats import norm
 
 from edge.graph import Graph
 from trainer.augment import Acoustics, synthetic_room
-from trainer.calibration import INTERIM_MARGIN, fit_penalty, fit_thresholds
+from trainer.calibration import FLAW_MARGIN, INTERIM_MARGIN, fit_penalty, fit_thresholds
 from trainer.fusion import fit_fusion
 from trainer.rehearsal import Attempt
 from trainer.trust import ENCODER, GMM
@@ -97,7 +97,7 @@ def test_the_penalty_restores_the_promise_for_the_enrolments_that_are_flagged():
         fit_penalty([replace(attempt, flagged=flag) for attempt in flawed], fusion, calibration)
         for flag in (True, False)
     )
-    assert (noticed, unnoticed) == (pytest.approx(DISTANCE, abs=0.3), 0)
+    assert (noticed, unnoticed) == (pytest.approx(DISTANCE + FLAW_MARGIN - GMM.margin, abs=0.3), 0)
 
 
 def test_a_scene_adds_noise_at_its_ratio_and_a_line_removes_the_upper_band():
