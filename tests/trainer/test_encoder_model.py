@@ -95,10 +95,15 @@ def test_the_context_is_the_encoders_terms_that_no_voice_changes(encoding):
     assert not context & voiced
 
 
-def test_the_owner_outscores_strangers(encoding, ana):
-    own, *others = (judged(encoding, ana, utterance(who, 3, seed=1), early=False) for who in (OWNER, *STRANGERS))
-    assert own.outcome == "accept"
-    assert own.scores["ana"] > max(other.scores["ana"] for other in others)
+@pytest.fixture(scope="module")
+def at_even_odds(encoding):
+    """Five held-out speakers are too few to level a score, so the model's own threshold is that of the worst room."""
+    return with_bounds(encoding, encoding.calibration.reject_below, 0)
+
+
+def test_the_owner_is_accepted_and_strangers_are_not(at_even_odds, ana):
+    decisions = (judged(at_even_odds, ana, utterance(who, 3, seed=1), early=False) for who in (OWNER, *STRANGERS))
+    assert [decision.outcome for decision in decisions] == ["accept"] + ["reject"] * len(STRANGERS)
 
 
 @pytest.mark.parametrize(("seconds", "pieces"), [(0.2, 0), (0.6, 1), (1.1, 1), (1.6, 2), (2.88, 3)])
@@ -137,11 +142,11 @@ def test_a_profile_of_another_model_works_as_a_fresh_one(encoding, ana, model):
         np.testing.assert_array_equal(tensor, ana.voiceprint[name])
 
 
-def test_a_stranger_cannot_finish_the_owners_sentence(encoding, ana):
+def test_a_stranger_cannot_finish_the_owners_sentence(encoding, at_even_odds, ana):
     own = utterance(OWNER, 6, seed=1)
     stranger = min((utterance(who, 2) for who in STRANGERS), key=lambda x: judged(encoding, ana, x).scores["ana"])
-    assert judged(encoding, ana, own, kind=UtteranceVerifier, early=False).outcome == "accept"
-    assert judged(encoding, ana, own, stranger, kind=UtteranceVerifier, early=False).outcome == "reject"
+    assert judged(at_even_odds, ana, own, kind=UtteranceVerifier, early=False).outcome == "accept"
+    assert judged(at_even_odds, ana, own, stranger, kind=UtteranceVerifier, early=False).outcome == "reject"
 
 
 def test_the_simulated_board_pays_for_the_encoder_and_loses_no_audio(encoding):
