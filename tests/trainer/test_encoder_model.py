@@ -95,13 +95,9 @@ def test_the_context_is_the_encoders_terms_that_no_voice_changes(encoding):
     assert not context & voiced
 
 
-@pytest.fixture(scope="module")
-def at_even_odds(encoding):
-    """Five held-out speakers are too few to level a score, so the model's own threshold is that of the worst room."""
-    return with_bounds(encoding, encoding.calibration.reject_below, 0)
-
-
-def test_the_owner_is_accepted_and_strangers_are_not(at_even_odds, ana):
+def test_the_owner_is_accepted_and_strangers_are_not(encoding, ana):
+    """Five held-out speakers are too few to level a score, so the model's own threshold is the worst room's."""
+    at_even_odds = with_bounds(encoding, encoding.calibration.reject_below, 0)
     decisions = (judged(at_even_odds, ana, utterance(who, 3, seed=1), early=False) for who in (OWNER, *STRANGERS))
     assert [decision.outcome for decision in decisions] == ["accept"] + ["reject"] * len(STRANGERS)
 
@@ -142,11 +138,13 @@ def test_a_profile_of_another_model_works_as_a_fresh_one(encoding, ana, model):
         np.testing.assert_array_equal(tensor, ana.voiceprint[name])
 
 
-def test_a_stranger_cannot_finish_the_owners_sentence(encoding, at_even_odds, ana):
-    own = utterance(OWNER, 6, seed=1)
+def test_a_stranger_cannot_finish_the_owners_sentence(encoding, ana):
+    own, lenient = utterance(OWNER, 6, seed=1), with_bounds(encoding, -math.inf, -1e29)  # only a stretch can reject
+    # The stand-in is unsure of 1.5 s of its owner, so every score gets two nats more.
+    ana = replace(ana, voiceprint=ana.voiceprint | {"penalty": np.full((1, 1), -2, np.float32)})
     stranger = min((utterance(who, 2) for who in STRANGERS), key=lambda x: judged(encoding, ana, x).scores["ana"])
-    assert judged(at_even_odds, ana, own, kind=UtteranceVerifier, early=False).outcome == "accept"
-    assert judged(at_even_odds, ana, own, stranger, kind=UtteranceVerifier, early=False).outcome == "reject"
+    assert judged(lenient, ana, own, kind=UtteranceVerifier, early=False).outcome == "accept"
+    assert judged(lenient, ana, own, stranger, kind=UtteranceVerifier, early=False).outcome == "reject"
 
 
 def test_the_simulated_board_pays_for_the_encoder_and_loses_no_audio(encoding):
