@@ -139,10 +139,9 @@ def test_a_profile_of_another_model_works_as_a_fresh_one(encoding, ana, model):
 
 
 def test_a_stranger_cannot_finish_the_owners_sentence(encoding, ana):
-    own, lenient = utterance(OWNER, 6, seed=1), with_bounds(encoding, -math.inf, -1e29)  # only a stretch can reject
-    # The stand-in is unsure of 1.5 s of its owner, so every score gets two nats more.
-    ana = replace(ana, voiceprint=ana.voiceprint | {"penalty": np.full((1, 1), -2, np.float32)})
-    stranger = min((utterance(who, 2) for who in STRANGERS), key=lambda x: judged(encoding, ana, x).scores["ana"])
+    own, lenient = utterance(OWNER, 2, seed=1), with_bounds(encoding, -math.inf, -1e29)  # only a stretch can reject
+    strangers = (utterance(who, 4) for who in STRANGERS)
+    stranger = min(strangers, key=lambda x: judged(encoding, ana, x, early=False).scores["ana"])
     assert judged(lenient, ana, own, kind=UtteranceVerifier, early=False).outcome == "accept"
     assert judged(lenient, ana, own, stranger, kind=UtteranceVerifier, early=False).outcome == "reject"
 
