@@ -7,7 +7,7 @@ import spox.opset.ai.onnx.v17 as op
 from trainer.graphs.tensor import Builder, Tensor, apply
 from trainer.streams.cohort import Cohort
 
-LEAST_DENSITY = 0.25  # lower than for our own network, since an encoder hears less of the microphone
+LEAST_DENSITY = 0.25  # a lower floor gains owners, but lets in more impostors on a strange microphone
 
 
 @dataclass(frozen=True)
